@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/spillway-console/spillway/internal/config"
+)
+
+// options are the flags of every command that reads or acts.
+type options struct {
+	config.Flags
+	json bool
+}
+
+func addOptions(cmd *cobra.Command) *options {
+	o := &options{}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&o.Prometheus, "prometheus", nil, "read a Prometheus API at `URL` (repeatable)")
+	flags.StringArrayVar(&o.Scrape, "scrape", nil, "read metrics from `[SERVICE=]URL|FILE` (repeatable)")
+	flags.StringArrayVar(&o.HAProxy, "haproxy", nil, "read and act on HAProxy's stats `SOCKET`, a path or HOST:PORT (repeatable)")
+	flags.StringArrayVar(&o.Logs, "logs", nil, "search the log files that match `GLOB` (repeatable)")
+	flags.StringVar(&o.TokenFile, "token-file", "", "send the bearer token in `FILE` to Prometheus or, without one, to scrapes")
+	flags.StringVar(&o.CAFile, "ca-file", "", "trust the certificate authority in `FILE`")
+	flags.DurationVar(&o.Interval, "interval", 0, "read every `DURATION` (default: as each source allows)")
+	flags.StringVar(&o.File, "config", "", "read settings from `FILE` (default: $XDG_CONFIG_HOME/spillway/config.yaml)")
+	flags.StringVar(&o.Env, "env", "", "use the environment `NAME` from the config")
+	flags.BoolVar(&o.ReadOnly, "read-only", false, "refuse every change")
+	flags.BoolVar(&o.json, "json", false, "print JSON")
+	flags.SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		if name == "readonly" { // as k9s spells it
+			return "read-only"
+		}
+		return pflag.NormalizedName(name)
+	})
+	return o
+}
+
+func (o *options) load() (config.Config, error) {
+	cfg, err := config.Load(o.Flags)
+	if err != nil {
+		return cfg, usagef("%w", err)
+	}
+	return cfg, nil
+}
+
+// loadSources is load for a command that can do nothing without a source.
+func (o *options) loadSources() (config.Config, error) {
+	cfg, err := o.load()
+	if err != nil {
+		return cfg, err
+	}
+	for _, env := range cfg.Environments {
+		if len(env.Sources) > 0 {
+			return cfg, nil
+		}
+	}
+	return cfg, usagef("no source to read; give --prometheus URL, --scrape URL or --haproxy SOCKET, or list sources in %s", config.DefaultFile())
+}

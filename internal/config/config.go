@@ -1,0 +1,86 @@
+// Package config holds the user's settings, from the config file and from flags.
+package config
+
+import (
+	"cmp"
+	"time"
+)
+
+// Config is the settings that one command runs with.
+type Config struct {
+	// File is the config file that was read; empty if there is none.
+	File string
+	// Theme is a built-in theme's name, a user theme's name, or a file's path.
+	Theme string
+	// Environments are those selected, by name. There is at least one.
+	Environments []Environment
+}
+
+// An Environment is a fleet that is watched and acted on as one. Its JSON form
+// is stored in the journal.
+type Environment struct {
+	// Name is empty for an environment made of flags alone.
+	Name string `yaml:"-" json:"name"`
+	File string `yaml:"-" json:"file,omitempty"`
+	// Among names the configured environments when there are several and none
+	// was named. Nothing may be changed then, since it is unknown whose
+	// protection applies.
+	Among []string `yaml:"-" json:"among,omitempty"`
+
+	Sources []Source `yaml:"sources" json:"sources"`
+	// Interval is how often to read; zero leaves it to each source.
+	Interval time.Duration `yaml:"interval" json:"interval,omitempty"`
+	// ServiceLabels are the labels that name a service, best first; empty for the usual ones.
+	ServiceLabels []string           `yaml:"service_labels" json:"service_labels,omitempty"`
+	Logs          []string           `yaml:"logs" json:"logs,omitempty"`
+	Services      map[string]Service `yaml:"services" json:"services,omitempty"`
+	Theme         string             `yaml:"theme" json:"-"`
+
+	ReadOnly  bool      `yaml:"read_only" json:"read_only,omitempty"`
+	Protected Protected `yaml:"protected" json:"protected"`
+	Guards    Guards    `yaml:"guards" json:"guards"`
+	Overrides Overrides `yaml:"overrides" json:"overrides"`
+}
+
+// A Service holds the settings of one service.
+type Service struct {
+	Restart []string `yaml:"restart" json:"restart,omitempty"`
+}
+
+// Protected lists what no runbook may touch.
+type Protected struct {
+	Services       []string `yaml:"services" json:"services,omitempty"`
+	Addresses      []Range  `yaml:"addresses" json:"addresses,omitempty"`
+	TrustedProxies []Range  `yaml:"trusted_proxies" json:"trusted_proxies,omitempty"`
+	Paths          []string `yaml:"paths" json:"paths,omitempty"`
+}
+
+// Guards holds the guards' thresholds. A nil one has its default.
+type Guards struct {
+	MaxDropPercent *int `yaml:"max_drop_percent" json:"max_drop_percent,omitempty"`
+	WidestIPv4     *int `yaml:"widest_ipv4" json:"widest_ipv4,omitempty"`
+	WidestIPv6     *int `yaml:"widest_ipv6" json:"widest_ipv6,omitempty"`
+}
+
+// DropLimit is the largest share of traffic, in percent, that may be dropped.
+func (g Guards) DropLimit() int { return *cmp.Or(g.MaxDropPercent, new(90)) }
+
+// WidestPrefix is the length of the widest range like r that may be blocked.
+func (g Guards) WidestPrefix(r Range) int {
+	if r.Addr().Is4() {
+		return *cmp.Or(g.WidestIPv4, new(16))
+	}
+	return *cmp.Or(g.WidestIPv6, new(32))
+}
+
+// Overrides says how overrides end. A nil setting has its default.
+type Overrides struct {
+	ExpireAfter *time.Duration `yaml:"expire_after" json:"expire_after,omitempty"`
+	WatchFor    *time.Duration `yaml:"watch_for" json:"watch_for,omitempty"`
+}
+
+// Lifetime is how long an override lasts unless told.
+func (o Overrides) Lifetime() time.Duration { return *cmp.Or(o.ExpireAfter, new(30*time.Minute)) }
+
+// Watch is how long a service is watched after an override has expired.
+func (o Overrides) Watch() time.Duration { return *cmp.Or(o.WatchFor, new(2*time.Minute)) }

@@ -1,0 +1,145 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/spillway-console/spillway/internal/plain"
+)
+
+// Flags are the settings that the command line can give.
+type Flags struct {
+	File, Env                   string
+	Prometheus, Scrape, HAProxy []string
+	Logs                        []string
+	TokenFile, CAFile           string
+	Interval                    time.Duration
+	ReadOnly                    bool
+}
+
+// Load reads the config file, if there is one, and lays the flags over it.
+func Load(flags Flags) (Config, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return Config{}, fmt.Errorf("the current folder cannot be read: %w; change to another", err)
+	}
+	cfg, err := readFile(absolute(dir, cmp.Or(flags.File, DefaultFile())))
+	if err != nil && (flags.File != "" || !errors.Is(err, fs.ErrNotExist)) {
+		return Config{}, err
+	}
+	sources, err := flags.sources(dir)
+	if err != nil {
+		return Config{}, err
+	}
+	if cfg.Environments, err = flags.choose(cfg.Environments, sources); err != nil {
+		return Config{}, err
+	}
+	for i := range cfg.Environments {
+		if err := flags.layOver(&cfg.Environments[i], dir, sources); err != nil {
+			return Config{}, err
+		}
+	}
+	if len(cfg.Environments) == 1 {
+		cfg.Theme = cmp.Or(cfg.Environments[0].Theme, cfg.Theme)
+	}
+	return cfg, nil
+}
+
+var namedScrape = regexp.MustCompile(`^([^=/\\:?]+)=(.*)$`)
+
+func (f Flags) sources(dir string) ([]Source, error) {
+	var sources []Source
+	for _, address := range f.Prometheus {
+		sources = append(sources, Source{Prometheus: address})
+	}
+	for _, address := range f.Scrape {
+		source := Source{Scrape: address}
+		if m := namedScrape.FindStringSubmatch(address); m != nil {
+			source = Source{Service: m[1], Scrape: m[2]}
+		}
+		sources = append(sources, source)
+	}
+	for _, address := range f.HAProxy {
+		sources = append(sources, Source{HAProxy: address})
+	}
+	for i := range sources {
+		if len(sources[i].given()) == 0 {
+			return nil, errors.New("a source flag has an empty address; give its URL, file or socket")
+		}
+		if err := sources[i].settle(dir); err != nil {
+			return nil, err
+		}
+	}
+	return distinct(sources), nil
+}
+
+// choose picks the environments to use. Sources given as flags belong to the
+// named or only environment; among several, to none.
+func (f Flags) choose(configured []Environment, sources []Source) ([]Environment, error) {
+	if f.Env != "" {
+		env, err := Find(configured, f.Env)
+		return []Environment{env}, err
+	}
+	if len(configured) == 0 {
+		return []Environment{{}}, nil
+	}
+	if len(configured) > 1 && len(sources) > 0 {
+		return []Environment{{Among: Names(configured)}}, nil
+	}
+	return configured, nil
+}
+
+// Names lists the environments' names.
+func Names(environments []Environment) []string {
+	names := make([]string, len(environments))
+	for i, env := range environments {
+		names[i] = env.Name
+	}
+	return names
+}
+
+// Find returns the environment of that name.
+func Find(environments []Environment, name string) (Environment, error) {
+	names := Names(environments)
+	if i := slices.Index(names, name); i >= 0 {
+		return environments[i], nil
+	}
+	return Environment{}, fmt.Errorf("environment %q is not in the config; %s", name, plain.Suggest(name, names))
+}
+
+func (f Flags) layOver(env *Environment, dir string, sources []Source) error {
+	if len(sources) > 0 {
+		env.Sources = sources
+	}
+	if len(f.Logs) > 0 {
+		env.Logs = nil
+	}
+	for _, glob := range f.Logs {
+		env.Logs = append(env.Logs, absolute(dir, glob))
+	}
+	if f.Interval != 0 && f.Interval < MinInterval {
+		return fmt.Errorf("--interval %s is too short; use %s or more", f.Interval, MinInterval)
+	}
+	env.Interval = cmp.Or(f.Interval, env.Interval)
+	env.ReadOnly = env.ReadOnly || f.ReadOnly
+
+	// A token is meant for one kind of server, and must not leak to another.
+	takesToken := Scrape
+	if slices.ContainsFunc(env.Sources, func(s Source) bool { return s.Kind() == Prometheus }) {
+		takesToken = Prometheus
+	}
+	for i := range env.Sources {
+		source := &env.Sources[i]
+		source.CAFile = cmp.Or(absolute(dir, f.CAFile), source.CAFile)
+		if source.Kind() == takesToken {
+			source.TokenFile = cmp.Or(absolute(dir, f.TokenFile), source.TokenFile)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	promconfig "github.com/prometheus/common/config"
+)
+
+// SourceKind is the key that a source is given by, in config and as a flag.
+type SourceKind string
+
+// The kinds of source.
+const (
+	Prometheus SourceKind = "prometheus"
+	Scrape     SourceKind = "scrape"
+	HAProxy    SourceKind = "haproxy"
+)
+
+// A Source is one place that data comes from. Exactly one of its first fields
+// is set. A URL may hold credentials, so show Label and never Address.
+type Source struct {
+	Prometheus string `yaml:"prometheus" json:"prometheus,omitempty"`
+	// Scrape is a URL or a saved file's absolute path.
+	Scrape string `yaml:"scrape" json:"scrape,omitempty"`
+	// HAProxy is a Unix socket's absolute path, or HOST:PORT.
+	HAProxy string `yaml:"haproxy" json:"haproxy,omitempty"`
+
+	// Service is the service that the user said a scrape belongs to.
+	Service string `yaml:"service" json:"service,omitempty"`
+	// Timeout bounds one call; zero leaves it to the source.
+	Timeout   time.Duration `yaml:"timeout" json:"timeout,omitempty"`
+	TokenFile string        `yaml:"token_file" json:"token_file,omitempty"`
+	CAFile    string        `yaml:"ca_file" json:"ca_file,omitempty"`
+	// HTTP may hold secrets, so it never leaves the process: see WithSecrets.
+	HTTP promconfig.HTTPClientConfig `yaml:",inline" json:"-"`
+}
+
+type sourceAddress struct {
+	kind    SourceKind
+	address *string
+}
+
+// given returns the kinds that s has an address for.
+func (s *Source) given() []sourceAddress {
+	var given []sourceAddress
+	for _, a := range []sourceAddress{{Prometheus, &s.Prometheus}, {Scrape, &s.Scrape}, {HAProxy, &s.HAProxy}} {
+		if *a.address != "" {
+			given = append(given, a)
+		}
+	}
+	return given
+}
+
+// Kind says which kind of source s is.
+func (s Source) Kind() SourceKind { return s.given()[0].kind }
+
+// Address is the source's URL, path or socket, credentials included.
+func (s Source) Address() string { return *s.given()[0].address }
+
+// IsURL reports whether the source is reached over HTTP.
+func (s Source) IsURL() bool { return strings.Contains(s.Address(), "://") }
+
+var userinfo = regexp.MustCompile(`^([^/@]*://)?.*@`)
+
+// Label is the address without the parts of a URL that can hold credentials.
+func (s Source) Label() string {
+	if !s.IsURL() {
+		return s.Address()
+	}
+	u, err := url.Parse(s.Address())
+	if err != nil {
+		return userinfo.ReplaceAllString(s.Address(), "$1")
+	}
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawPath: u.RawPath}).String()
+}
+
+// Client returns an HTTP client with the source's login, TLS, headers and proxy.
+// A token file is read anew for each request.
+func (s Source) Client() (*http.Client, error) {
+	settings := s.HTTP
+	settings.FollowRedirects, settings.EnableHTTP2 = true, true
+	settings.TLSConfig.CAFile = cmp.Or(s.CAFile, settings.TLSConfig.CAFile)
+	if s.TokenFile != "" {
+		settings.Authorization = &promconfig.Authorization{Type: "Bearer", CredentialsFile: s.TokenFile}
+	}
+	if settings.ProxyURL.URL == nil {
+		settings.ProxyFromEnvironment = true
+	}
+	client, err := promconfig.NewClientFromConfig(settings, "spillway", promconfig.WithUserAgent("spillway"))
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w; check its login and TLS settings", s.Kind(), s.Label(), err)
+	}
+	return client, nil
+}
+
+// settle checks the source and makes its paths absolute, taking them from dir.
+func (s *Source) settle(dir string) error {
+	given := s.given()
+	if len(given) != 1 {
+		return errors.New("a source needs exactly one of prometheus, scrape or haproxy, with its address; give each its own entry")
+	}
+	if s.Service != "" && s.Kind() != Scrape {
+		return fmt.Errorf("service names only a scrape, not a %s source; remove it", s.Kind())
+	}
+	if s.Timeout < 0 {
+		return errors.New("timeout is negative; give a duration such as 5s")
+	}
+	s.TokenFile, s.CAFile = absolute(dir, s.TokenFile), absolute(dir, s.CAFile)
+	s.HTTP.SetDirectory(dir)
+	if err := s.HTTP.Validate(); err != nil {
+		return fmt.Errorf("%s %s: %w", s.Kind(), s.Label(), err)
+	}
+	address := given[0].address
+	switch {
+	case s.Kind() == HAProxy:
+		*address = socketAddress(dir, *address)
+		if s.IsURL() {
+			return fmt.Errorf("haproxy %s is a URL; give the stats socket's path or HOST:PORT, or use scrape for its exporter", s.Label())
+		}
+	case s.Kind() == Scrape && !s.IsURL() && !hostAndPort.MatchString(*address):
+		*address = absolute(dir, *address)
+	default:
+		if !s.IsURL() {
+			*address = "http://" + *address
+		}
+		u, err := url.Parse(*address)
+		if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+			return fmt.Errorf("%s %s is not a URL; write it as http://HOST:PORT, with any password percent-encoded", s.Kind(), userinfo.ReplaceAllString(*address, "$1"))
+		}
+	}
+	return nil
+}
+
+var hostAndPort = regexp.MustCompile(`^[^/\\]+:\d+(/|$)`)
+
+// socketAddress also takes the forms that HAProxy's own config uses.
+func socketAddress(dir, address string) string {
+	for _, prefix := range []string{"unix://", "unix@", "tcp://", "ipv4@", "ipv6@"} {
+		address = strings.TrimPrefix(address, prefix)
+	}
+	if _, _, err := net.SplitHostPort(address); err == nil && !strings.Contains(address, "/") || strings.Contains(address, "://") {
+		return address
+	}
+	return absolute(dir, address)
+}
+
+func absolute(dir, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(home(), rest)
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}

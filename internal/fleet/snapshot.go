@@ -1,0 +1,66 @@
+package fleet
+
+import "time"
+
+// A Snapshot is everything known at one moment. It is never changed once
+// published, so any goroutine may read it. Its times are on the local clock.
+type Snapshot struct {
+	At      time.Time
+	Sources []Source
+	// Services and each kind's Rows come worst first, then by name.
+	Services []Service
+	Rows     map[Kind][]*Row
+	// Transitions holds the most recent ones, oldest first.
+	Transitions []Transition
+}
+
+// A Service sums up the rows that share a ServiceKey.
+type Service struct {
+	ServiceKey
+	Health Health
+	Why    string
+	// Figures holds the service's traffic, its ShedRate, and how many of its
+	// Servers (or scrape targets) are healthy.
+	Figures       Figures
+	SeenAt, Since time.Time
+	// Rows come worst first.
+	Rows []*Row
+}
+
+// Worst returns the service's worst row of a kind, or nil if it has none.
+func (s Service) Worst(kind Kind) *Row {
+	for _, row := range s.Rows {
+		if row.Kind == kind {
+			return row
+		}
+	}
+	return nil
+}
+
+// A Source is the condition of one place that data comes from.
+type Source struct {
+	Env string
+	// Kind is "prometheus", "scrape" or "haproxy". Name holds no credentials.
+	Kind, Name string
+	State      SourceState
+	// Error names the thing, the cause and the next step, in one line.
+	Error string
+	// Notes are what an operator should know of a working source, such as a
+	// skewed clock or a slowed poll.
+	Notes []string
+	// SeenAt is the time of its newest data; zero if it never answered.
+	SeenAt   time.Time
+	Interval time.Duration
+	// Packs names the metrics libraries that were recognised.
+	Packs []string
+}
+
+// A Transition is a change in a service's or row's health or a breaker's state.
+type Transition struct {
+	At time.Time
+	Key
+	From, To string
+	// Health is the verdict after the change.
+	Health Health
+	Why    string
+}

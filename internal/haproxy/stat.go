@@ -1,0 +1,86 @@
+package haproxy
+
+import (
+	"encoding/csv"
+	"strconv"
+	"strings"
+)
+
+// Info is the reply to `show info`.
+type Info map[string]string
+
+// Info reads the process's own figures.
+func (s *Session) Info() (Info, error) {
+	reply, err := s.Ask("show info")
+	if err != nil {
+		return nil, err
+	}
+	info := Info{}
+	for line := range strings.SplitSeq(reply, "\n") {
+		name, value, _ := strings.Cut(line, ": ")
+		info[name] = value
+	}
+	if info["Pid"] == "" {
+		return nil, s.Unexpected("show info", reply)
+	}
+	return info, nil
+}
+
+// Process differs after a reload or a restart, even in a container, where the
+// process ID may not.
+func (i Info) Process() string { return i["Pid"] + "@" + i["Start_time_sec"] }
+
+// A Stat is one frontend, backend, server or listener in `show stat`.
+type Stat struct {
+	columns map[string]int
+	cells   []string
+}
+
+// The values of a Stat's "type" column.
+const (
+	Frontend = "0"
+	Backend  = "1"
+	Server   = "2"
+)
+
+// Text returns a column by its name in the header; empty if there is none.
+func (s Stat) Text(column string) string {
+	if i, ok := s.columns[column]; ok && i < len(s.cells) {
+		return s.cells[i]
+	}
+	return ""
+}
+
+// Number returns a column's value. ok is false where the row has none.
+func (s Stat) Number(column string) (n float64, ok bool) {
+	text := s.Text(column)
+	if text == "" {
+		return 0, false
+	}
+	n, err := strconv.ParseFloat(text, 64)
+	return n, err == nil
+}
+
+// Stats reads every frontend, backend and server.
+func (s *Session) Stats() ([]Stat, error) {
+	reply, err := s.Ask("show stat")
+	if err != nil {
+		return nil, err
+	}
+	table, isTable := strings.CutPrefix(reply, "# ")
+	reader := csv.NewReader(strings.NewReader(table))
+	reader.FieldsPerRecord, reader.LazyQuotes = -1, true
+	rows, err := reader.ReadAll()
+	if !isTable || err != nil || len(rows) == 0 {
+		return nil, s.Unexpected("show stat", reply)
+	}
+	columns := make(map[string]int, len(rows[0]))
+	for i, name := range rows[0] {
+		columns[name] = i
+	}
+	stats := make([]Stat, len(rows)-1)
+	for i, cells := range rows[1:] {
+		stats[i] = Stat{columns, cells}
+	}
+	return stats, nil
+}

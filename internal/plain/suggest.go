@@ -1,0 +1,31 @@
+package plain
+
+import (
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// Suggest gives the next step after a name that is not among known: the likely
+// one if it looks misspelt, otherwise the choices.
+func Suggest(name string, known []string) string {
+	best, distance := "", len(name)/3+2
+	for _, candidate := range known {
+		if len(name) > 2*len(candidate)+2 {
+			continue
+		}
+		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); d < distance {
+			best, distance = candidate, d
+		}
+	}
+	const most = 20
+	switch {
+	case best != "":
+		return "did you mean " + best + "?"
+	case len(known) == 0:
+		return "there are none to choose from"
+	case len(known) > most:
+		return "use one of " + strings.Join(known[:most], ", ") + ", ..."
+	}
+	return "use one of " + strings.Join(known, ", ")
+}

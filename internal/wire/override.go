@@ -1,0 +1,97 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/spillway-console/spillway/internal/fleet"
+)
+
+// OverrideState says whether an override is doing what it was made for.
+type OverrideState string
+
+// The states of an override.
+const (
+	InForce OverrideState = "in_force"
+	// Partial is in force on only some of its targets.
+	Partial OverrideState = "partial"
+	Lifting OverrideState = "lifting"
+	// Overdue was put back after it expired, and stays until a person acts.
+	Overdue OverrideState = "overdue"
+	// NotInForce was changed or removed on the target by someone else.
+	NotInForce OverrideState = "not_in_force"
+	// Unverified has no target that answers.
+	Unverified OverrideState = "unknown"
+	// Returned had ended, but is on the target again.
+	Returned OverrideState = "returned"
+)
+
+// An Override is a change that has not been taken back, ours or a colleague's.
+type Override struct {
+	ID      string `json:"id"`
+	Env     string `json:"env"`
+	Runbook string `json:"runbook"`
+	Target  string `json:"target"`
+	// Services are those that it acts on.
+	Services []string      `json:"services"`
+	Owner    string        `json:"owner"`
+	Reason   string        `json:"reason"`
+	Expires  time.Time     `json:"expires"`
+	State    OverrideState `json:"state"`
+	// Note explains any state but InForce: "on 3 of 4; ...".
+	Note string `json:"note"`
+	// Hits counts the requests that its targets have refused since it began.
+	// It is unknown where they count none.
+	Hits fleet.Value `json:"hits"`
+	// Mine is true for one that was made from this state folder.
+	Mine bool `json:"mine"`
+}
+
+// ExpiryWarning is how long before its expiry an override is flagged.
+const ExpiryWarning = 2 * time.Minute
+
+// Active is what is in force, soonest expiry first.
+type Active struct {
+	Overrides []Override `json:"overrides"`
+	// Silent has a line for each lever or record that could not be read. While
+	// it has any, Overrides may be incomplete.
+	Silent []string `json:"silent"`
+}
+
+// An AuditEntry is one thing that was done, or refused.
+type AuditEntry struct {
+	Time     time.Time `json:"time"`
+	ID       string    `json:"id"`
+	Env      string    `json:"env"`
+	Runbook  string    `json:"runbook"`
+	Target   string    `json:"target"`
+	Services []string  `json:"services"`
+	// Owner is who acted. For what the agent did by itself, it is the override's owner.
+	Owner   string  `json:"owner"`
+	Outcome Outcome `json:"outcome"`
+	Reason  string  `json:"reason"`
+	Detail  string  `json:"detail"`
+	// Guard is the guard that refused, and Passed those that were overridden.
+	Guard  Guard    `json:"guard"`
+	Passed []string `json:"passed,omitempty"`
+}
+
+// An Outcome is what an audit entry records.
+type Outcome string
+
+// The outcomes. Started and Undoing are written before anything is sent.
+const (
+	OutcomeRefused   Outcome = "refused"
+	OutcomeStarted   Outcome = "started"
+	OutcomeApplied   Outcome = "applied"
+	OutcomePartial   Outcome = "partial"
+	OutcomeFailed    Outcome = "failed"
+	OutcomeExtended  Outcome = "extended"
+	OutcomeReapplied Outcome = "reapplied"
+	OutcomeDisplaced Outcome = "displaced"
+	OutcomeUndoing   Outcome = "undoing"
+	OutcomeUndone    Outcome = "undone"
+	OutcomeLifting   Outcome = "lifting"
+	OutcomeExpired   Outcome = "expired"
+	OutcomePutBack   Outcome = "put_back"
+	OutcomeSwept     Outcome = "swept"
+)

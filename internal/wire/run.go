@@ -1,0 +1,92 @@
+// Package wire is what a console or the CLI and an agent say to each other.
+package wire
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// A Request asks for a runbook to be planned or run.
+type Request struct {
+	// Env may be empty where there is only one environment.
+	Env       string            `json:"env,omitempty"`
+	Runbook   string            `json:"runbook"`
+	Arguments map[string]string `json:"arguments,omitempty"`
+	// For is how long the override lasts; zero for the environment's default.
+	For time.Duration `json:"for,omitempty"`
+	// Reason is needed to confirm, not to plan.
+	Reason string `json:"reason,omitempty"`
+	// Pass names the guards that the operator overrides, on the record.
+	Pass []string `json:"pass,omitempty"`
+}
+
+// RunState is how far a run has come.
+type RunState string
+
+// The states of a run. One that is Running has reached only some of its
+// targets, and the agent keeps trying the rest.
+const (
+	Planned RunState = "planned"
+	Refused RunState = "refused"
+	Running RunState = "running"
+	Done    RunState = "done"
+	Failed  RunState = "failed"
+)
+
+// A Run is a plan, or the result of confirming, extending or undoing one.
+type Run struct {
+	ID      string   `json:"id"`
+	State   RunState `json:"state"`
+	Env     string   `json:"env"`
+	Runbook string   `json:"runbook"`
+	// Target says in a few words what is changed: "203.0.113.0/24", "app 30%".
+	Target string `json:"target"`
+	// Message says in one line why the run was refused, or how it went.
+	Message string `json:"message"`
+	// Guard is the guard that refused, and Passable whether it can be overridden.
+	Guard    Guard `json:"guard"`
+	Passable bool  `json:"passable"`
+
+	Steps []Step `json:"steps"`
+	// Reach says whom the change touches, and Notes what else to know first.
+	Reach   []string  `json:"reach"`
+	Notes   []string  `json:"notes"`
+	Expires time.Time `json:"expires,omitzero"`
+
+	// Hash is what a confirmation names, so that it applies only the plan that was seen.
+	Hash string `json:"hash,omitempty"`
+	// Phrase must be typed to confirm a wide plan; it is empty for the rest.
+	Phrase string `json:"phrase,omitempty"`
+}
+
+// A Guard is a guard's name. It is null in JSON when there is none.
+type Guard string
+
+// MarshalJSON writes null for no guard.
+func (g Guard) MarshalJSON() ([]byte, error) {
+	if g == "" {
+		return []byte("null"), nil
+	}
+	return json.Marshal(string(g))
+}
+
+// StepState is how far one step has come.
+type StepState string
+
+// The states of a step.
+const (
+	StepPlanned StepState = "planned"
+	StepDone    StepState = "done"
+	StepPending StepState = "pending"
+	StepFailed  StepState = "failed"
+)
+
+// A Step is one change on one lever.
+type Step struct {
+	Lever string `json:"lever"`
+	// Change is the step in words, with the value before it if there was one.
+	Change   string    `json:"change"`
+	Commands []string  `json:"commands"`
+	State    StepState `json:"state"`
+	Error    string    `json:"error,omitempty"`
+}

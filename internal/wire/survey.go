@@ -1,0 +1,35 @@
+package wire
+
+import "github.com/spillway-console/spillway/internal/fleet"
+
+// A Survey is what the levers can do now, and who is calling the most.
+type Survey struct {
+	// Offers has one entry for each environment and runbook.
+	Offers []Offer `json:"offers"`
+	// Talkers come busiest first.
+	Talkers []Talker `json:"talkers"`
+}
+
+// An Offer says whether a runbook works in an environment.
+type Offer struct {
+	Env     string `json:"env"`
+	Runbook string `json:"runbook"`
+	// WhyNot is empty if it works, and otherwise gives the cause and the next step.
+	WhyNot string `json:"why_not"`
+	// Services are those it can act on.
+	Services []string `json:"services"`
+	// Together is true where it acts on all of Services at once, so that the
+	// service argument is to be left out.
+	Together bool `json:"together"`
+}
+
+// A Talker is one of the heaviest sources of requests.
+type Talker struct {
+	Env string `json:"env"`
+	// By is the argument of block-traffic that would block it: ip, user-agent or path.
+	By        string  `json:"by"`
+	Value     string  `json:"value"`
+	PerSecond float64 `json:"per_second"`
+	// Share is its part of all the traffic seen, from 0 to 1.
+	Share fleet.Value `json:"share"`
+}
