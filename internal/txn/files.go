@@ -1,0 +1,160 @@
+package txn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+type logFile struct {
+	path     string
+	size     int64
+	modified time.Time
+	// stem is the name without its extensions and marks of rotation.
+	stem string
+	// sharesStem is set when another folder has a log of the same stem.
+	sharesStem bool
+	// order breaks ties in time: of one log's rotations, the oldest is first.
+	order int
+}
+
+type lister struct {
+	found *findings
+	seen  map[string]bool // by path with links resolved
+	files []*logFile
+}
+
+// listFiles returns each file once, however many globs and links lead to it.
+func listFiles(ctx context.Context, logs []string, found *findings) []*logFile {
+	l := lister{found: found, seen: map[string]bool{}}
+	folders := map[string]string{}
+	for _, glob := range logs {
+		for _, path := range l.expand(glob) {
+			folder := filepath.Dir(path)
+			if folders[folder] == "" {
+				resolved, _ := filepath.EvalSymlinks(folder) // add reports a folder that cannot be read
+				folders[folder] = cmp.Or(resolved, folder)
+			}
+			l.add(ctx, path, filepath.Join(folders[folder], filepath.Base(path)), true)
+		}
+	}
+	if len(l.files) == 0 && len(found.problems) == 0 {
+		found.problem("there are no files in " + cmp.Or(strings.Join(logs, ", "), "the list of logs") + "; check the path")
+	}
+	slices.SortStableFunc(l.files, func(a, b *logFile) int {
+		return cmp.Or(strings.Compare(a.stem, b.stem), a.modified.Compare(b.modified), cmp.Compare(len(b.path), len(a.path)), strings.Compare(b.path, a.path))
+	})
+	folderOf, shared := map[string]string{}, map[string]bool{}
+	for _, file := range l.files {
+		folder := filepath.Dir(file.path)
+		folderOf[file.stem] = cmp.Or(folderOf[file.stem], folder)
+		if other := folderOf[file.stem]; other != folder && other != filepath.Dir(folder) && filepath.Dir(other) != folder { // a subfolder is an archive
+			shared[file.stem] = true
+		}
+	}
+	for i, file := range l.files {
+		file.order, file.sharesStem = i, shared[file.stem]
+	}
+	return l.files
+}
+
+func (l *lister) expand(glob string) []string {
+	if _, err := os.Lstat(glob); err == nil {
+		return []string{glob}
+	}
+	paths, err := doublestar.FilepathGlob(glob, doublestar.WithFailOnIOErrors())
+	if inPath, ok := errors.AsType[*fs.PathError](err); ok {
+		l.found.unreadable("part of "+glob+" ("+inPath.Path+")", err)
+		paths, _ = doublestar.FilepathGlob(glob) // the rest; the pattern is sound
+	} else if err != nil {
+		l.found.unreadable(glob, err)
+	} else if len(paths) == 0 {
+		l.found.problem(glob + " matches no file; check the path")
+	}
+	return paths
+}
+
+// add takes a file, or all that a folder holds. A socket or pipe that merely
+// lies in a folder is no log, and is passed over.
+func (l *lister) add(ctx context.Context, path, resolved string, named bool) {
+	if ctx.Err() != nil {
+		return
+	}
+	info, err := os.Lstat(path)
+	if err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		if resolved, err = filepath.EvalSymlinks(path); err == nil {
+			info, err = os.Stat(path)
+		}
+	}
+	if err != nil {
+		l.found.unreadable(path, err)
+		return
+	}
+	if l.seen[resolved] {
+		return
+	}
+	l.seen[resolved] = true
+	switch {
+	case info.IsDir():
+		entries, err := os.ReadDir(path)
+		if err != nil {
+			l.found.unreadable(path, err)
+		}
+		for _, entry := range entries {
+			l.add(ctx, filepath.Join(path, entry.Name()), filepath.Join(resolved, entry.Name()), false)
+		}
+	case info.Mode().IsRegular():
+		l.files = append(l.files, &logFile{path: path, size: info.Size(), modified: info.ModTime(), stem: stemOf(path)})
+	case named:
+		l.found.unreadable(path, errors.New("it is not a regular file; save its output to one"))
+	}
+}
+
+var (
+	extensions = []string{".gz", ".bz2", ".log", ".json", ".jsonl", ".ndjson", ".txt", ".out", ".err", ".old"}
+	// rotation is a date, or a number after a dot.
+	rotation = regexp.MustCompile(`([._-]20\d\d-?\d\d-?\d\d([T._-][\d.-]*)?|\.\d+)$`)
+	// containerLog is the kubelet's POD_NAMESPACE_CONTAINER-ID, or Docker's ID-json.
+	containerLog = regexp.MustCompile(`^[^_]+_[^_]+_(.+)-[0-9a-f]{64}$|^([0-9a-f]{12})[0-9a-f]{52}-json$`)
+)
+
+func stemOf(path string) string {
+	stem := filepath.Base(path)
+	for {
+		suffix := filepath.Ext(stem)
+		if !slices.Contains(extensions, suffix) {
+			suffix = rotation.FindString(stem)
+		}
+		if suffix == "" || suffix == stem {
+			return stem
+		}
+		stem = strings.TrimSuffix(stem, suffix)
+	}
+}
+
+// service names the records that do not say whose they are. Where the file's
+// own name tells nothing, as in nginx/access.log, its folder's does.
+func (f *logFile) service() string {
+	if m := containerLog.FindStringSubmatch(f.stem); m != nil {
+		return m[1] + m[2]
+	}
+	folder := filepath.Dir(f.path)
+	if name := filepath.Base(folder); name == "log" || name == "logs" {
+		folder = filepath.Dir(folder)
+	}
+	generic := slices.Contains([]string{"access", "error", "app", "application", "server", "service", "stdout", "stderr", "out", "output", "log"}, f.stem)
+	underLog := filepath.Base(filepath.Dir(folder)) == "log"
+	if isDigits(f.stem) || f.stem == "current" || generic && (f.sharesStem || underLog) {
+		return filepath.Base(folder)
+	}
+	return f.stem
+}
