@@ -13,6 +13,8 @@ type Runbook struct {
 	// OneOf names arguments of which exactly one must be given.
 	OneOf []string `yaml:"one_of" json:"one_of,omitempty"`
 	Steps []Step   `yaml:"steps" json:"steps"`
+	// Broken is the mistake in its file, if there is one. It cannot run then.
+	Broken string `yaml:"-" json:"broken,omitempty"`
 }
 
 // An Argument is a value that the operator gives as name=value.

@@ -4,6 +4,8 @@ package config
 import (
 	"cmp"
 	"time"
+
+	"github.com/spillway-console/spillway/internal/cidr"
 )
 
 // Config is the settings that one command runs with.
@@ -49,10 +51,10 @@ type Service struct {
 
 // Protected lists what no runbook may touch.
 type Protected struct {
-	Services       []string `yaml:"services" json:"services,omitempty"`
-	Addresses      []Range  `yaml:"addresses" json:"addresses,omitempty"`
-	TrustedProxies []Range  `yaml:"trusted_proxies" json:"trusted_proxies,omitempty"`
-	Paths          []string `yaml:"paths" json:"paths,omitempty"`
+	Services       []string     `yaml:"services" json:"services,omitempty"`
+	Addresses      []cidr.Range `yaml:"addresses" json:"addresses,omitempty"`
+	TrustedProxies []cidr.Range `yaml:"trusted_proxies" json:"trusted_proxies,omitempty"`
+	Paths          []string     `yaml:"paths" json:"paths,omitempty"`
 }
 
 // Guards holds the guards' thresholds. A nil one has its default.
@@ -66,7 +68,7 @@ type Guards struct {
 func (g Guards) DropLimit() int { return *cmp.Or(g.MaxDropPercent, new(90)) }
 
 // WidestPrefix is the length of the widest range like r that may be blocked.
-func (g Guards) WidestPrefix(r Range) int {
+func (g Guards) WidestPrefix(r cidr.Range) int {
 	if r.Addr().Is4() {
 		return *cmp.Or(g.WidestIPv4, new(16))
 	}

@@ -6,9 +6,13 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Suggest gives the next step after a name that is not among known: the likely
-// one if it looks misspelt, otherwise the choices.
-func Suggest(name string, known []string) string {
+// Suggest gives the next step after a name that is not among the choices: the likely
+// one if it looks misspelt, otherwise all of them.
+func Suggest[Name ~string](given Name, choices []Name) string {
+	name, known := string(given), make([]string, len(choices))
+	for i, choice := range choices {
+		known[i] = string(choice)
+	}
 	best, distance := "", len(name)/3+2
 	for _, candidate := range known {
 		if len(name) > 2*len(candidate)+2 {

@@ -1,4 +1,5 @@
-package config
+// Package cidr reads addresses and ranges as operators write them.
+package cidr
 
 import (
 	"fmt"
@@ -11,8 +12,8 @@ type Range struct{ netip.Prefix }
 
 var mappedIPv4 = netip.MustParsePrefix("::ffff:0:0/96")
 
-// ParseRange reads 203.0.113.7, 203.0.113.0/24 and their IPv6 forms.
-func ParseRange(text string) (Range, error) {
+// Parse reads 203.0.113.7, 203.0.113.0/24 and their IPv6 forms.
+func Parse(text string) (Range, error) {
 	prefix, err := netip.ParsePrefix(text)
 	if addr, addrErr := netip.ParseAddr(text); addrErr == nil && !strings.Contains(text, "%") {
 		prefix, err = addr.Prefix(addr.BitLen())
@@ -43,8 +44,8 @@ func (r Range) String() string {
 	return r.Prefix.String()
 }
 
-// UnmarshalText reads what ParseRange does.
+// UnmarshalText reads what Parse does.
 func (r *Range) UnmarshalText(text []byte) (err error) {
-	*r, err = ParseRange(string(text))
+	*r, err = Parse(string(text))
 	return err
 }
