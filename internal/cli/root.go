@@ -30,6 +30,6 @@ func rootCommand() *cobra.Command {
 		Short: "See an overload, act on it under guards, and take the action back",
 	}
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.AddCommand()
+	root.AddCommand(txnCommand())
 	return root
 }
