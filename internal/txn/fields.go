@@ -95,6 +95,19 @@ func (f fields) values(keys ...string) (values []string) {
 	return values
 }
 
+// endingIn lists the values of keys with one of these endings, for a record that uses none of the usual keys.
+func (f fields) endingIn(endings ...string) (values []string) {
+	keys := slices.Sorted(maps.Keys(f))
+	for _, ending := range endings {
+		for _, key := range keys {
+			if strings.HasSuffix(key, ending) {
+				values = append(values, f[key])
+			}
+		}
+	}
+	return values
+}
+
 func (f fields) first(keys ...string) string { return cmp.Or(f.values(keys...)...) }
 
 // record has whole as its message if the fields give none.
@@ -127,6 +140,7 @@ func (f fields) stamp() (best stamp) {
 			values = append(values, f[pair[0]]+nanos[len(nanos)-9:])
 		}
 	}
+	values = append(values, f.endingIn("timestamp", ".time", "@time", ".ts", "logged_at", "log_time", "logtime")...)
 	for _, value := range values {
 		s, _, _ := findStamp(value)
 		if s.hasYear {
@@ -140,13 +154,7 @@ func (f fields) stamp() (best stamp) {
 }
 
 func (f fields) level() string {
-	values := f.values(levelKeys...)
-	for _, key := range slices.Sorted(maps.Keys(f)) {
-		if strings.HasSuffix(key, "loglevel") {
-			values = append(values, f[key])
-		}
-	}
-	for _, value := range values {
+	for _, value := range append(f.values(levelKeys...), f.endingIn("loglevel", "log_level")...) {
 		if n, err := strconv.Atoi(value); err == nil && n >= 10 && n <= 60 { // Bunyan and pino
 			return levels[n/10-1]
 		}

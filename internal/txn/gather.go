@@ -41,7 +41,7 @@ func (g *gatherer) around(offset int64) (entry, bool) {
 	}
 	for reach := int64(2 << 10); ; reach *= 4 {
 		w := g.read(offset, reach)
-		if offset >= w.base+int64(len(w.text)) { // truncated since the scan
+		if offset >= w.end() { // truncated since the scan
 			return entry{}, false
 		}
 		hit := w.lineAt(offset)
@@ -76,7 +76,29 @@ type window struct {
 	short bool
 }
 
+// lineAt gives a short fragment the role of the line that it begins.
 func (w *window) lineAt(offset int64) line {
+	l := w.fragmentAt(offset)
+	if !l.partial || len(l.body) >= headerBytes {
+		return l
+	}
+	body := l.body
+	for at, n := l.end, 0; at < w.end() && n < maxStray && len(body) < headerBytes; n++ {
+		next := w.fragmentAt(at)
+		if at = next.end; next.stream != l.stream {
+			continue
+		}
+		if body += next.body; !next.partial {
+			break
+		}
+	}
+	l.role = roleOf(withoutColours(body))
+	return l
+}
+
+func (w *window) end() int64 { return w.base + int64(len(w.text)) }
+
+func (w *window) fragmentAt(offset int64) line {
 	at := int(offset - w.base)
 	start := strings.LastIndexByte(w.text[:at], '\n') + 1
 	end := len(w.text)
@@ -129,7 +151,7 @@ func (w *window) follow(lines []line) []line {
 	}
 	lines = lines[first:]
 	limit, stray := len(lines)+maxLines, 0
-	for at := lines[len(lines)-1].end; at < w.base+int64(len(w.text)) && stray < maxStray && len(lines) < limit; {
+	for at := lines[len(lines)-1].end; at < w.end() && stray < maxStray && len(lines) < limit; {
 		wasShort := w.short
 		l := w.lineAt(at)
 		at = l.end
@@ -138,7 +160,7 @@ func (w *window) follow(lines []line) []line {
 			continue
 		}
 		if !continues(lines, l) {
-			w.short = wasShort || w.short && len(l.raw) < headerBytes // its start was enough to tell
+			w.short = wasShort || w.short && (l.partial || l.end-l.start < 2*headerBytes) // its start was enough to tell
 			break
 		}
 		if l.role == traceLine || l.partial {

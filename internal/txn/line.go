@@ -43,6 +43,7 @@ type line struct {
 }
 
 func parseLine(text string) line {
+	afterHole := strings.HasPrefix(text, "\x00")
 	text = strings.TrimLeft(strings.TrimRight(text, "\r\n"), "\x00\ufeff")
 	l := line{raw: text, body: text}
 	if !l.unwrapDocker() && !l.unwrapCRI() {
@@ -51,7 +52,9 @@ func parseLine(text string) line {
 		l.unwrapTimestamp()
 		l.unwrapSyslog()
 	}
-	l.role = roleOf(withoutColours(l.body))
+	if l.role = roleOf(withoutColours(l.body)); afterHole && !l.role.starts() {
+		l.role = closedHead
+	}
 	return l
 }
 
@@ -96,7 +99,7 @@ func roleOf(body string) role {
 			return closedHead
 		}
 		return openHead
-	case strings.HasPrefix(text, "panic: "), strings.HasPrefix(text, "Exception in thread "):
+	case strings.HasPrefix(text, "Exception in thread "):
 		return openHead
 	}
 	if level, at, _ := findLevel(text); level != "" && at == 0 {
@@ -113,7 +116,7 @@ func leadsToStamp(before string) bool {
 	}
 	words := strings.Fields(before)
 	for _, word := range words {
-		name := len(words) == 1 && !strings.HasSuffix(word, ":")
+		name := len(words) == 1 && !strings.HasSuffix(word, ":") && !strings.Contains(word, `"`)
 		if !name && word[0] != '[' && levelNamed(strings.Trim(word, ":")) == "" && strings.ContainsFunc(word, unicode.IsLower) {
 			return false
 		}

@@ -83,7 +83,7 @@ func (p parsed) notes() (notes []string) {
 		notes = append(notes, "times have no year, and were put in the year before the file's last change")
 	}
 	if !p.stamp.hasZone {
-		notes = append(notes, "times have no zone, and were read as "+p.Time.Format("MST (-07:00)")+"; set TZ if that is wrong")
+		notes = append(notes, "times have no clear zone, and were read as "+p.Time.Format("MST (-07:00)")+"; set TZ if that is wrong")
 	}
 	return notes
 }

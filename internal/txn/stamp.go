@@ -24,11 +24,11 @@ var dateLayouts = []string{
 }
 
 var (
-	clockTail = regexp.MustCompile(`^(?:[.,](\d+)|:(\d{3})\b)?( [AP]M\b)?(?:(Z)|( ?[+-]\d\d:?\d\d\b|[+-]\d\d\b)(?: [A-Z]{3,4} m=\S+)?| ([A-Z]{3,4})\b)?( 20\d\d\b)?`)
+	clockTail = regexp.MustCompile(`^(?:[.,](\d+)|:(\d{3})\b)?( [AP]M\b)?(?:(Z)|( ?[+-][01]\d:?[0134][05]\b|[+-][01]\d\b)(?: [A-Z]{3,4} m=\S+)?| ([A-Z]{3,4})\b)?( 20\d\d\b)?`)
 	klogDate  = regexp.MustCompile(`^[IWEF]\d{4} $`)
 	slashDate = regexp.MustCompile(`\d\d?[/-]\d\d?[/-]\d{2,4},? $`)
-	// zoneHours has the abbreviations that mean one offset everywhere.
-	zoneHours = map[string]int{"UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9, "KST": 9, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PDT": -7, "AEST": 10, "AEDT": 11}
+	// zoneHours has the abbreviations that have one common meaning, unlike CST and IST.
+	zoneHours = map[string]int{"UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9, "KST": 9, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "CDT": -5, "PST": -8, "PDT": -7, "BST": 1, "AEST": 10, "AEDT": 11}
 )
 
 // findStamp returns the first time near the start of text, and its extent.
@@ -37,11 +37,15 @@ func findStamp(text string) (s stamp, from, to int) {
 	if s, from, to = epochStamp(text); s.found {
 		return s, from, to
 	}
-	for at := 0; at+8 <= len(text); at++ {
-		if text[at+2] != ':' || text[at+5] != ':' || !isDigits(text[at:at+2]) {
+	for colon := 1; colon+6 <= len(text); colon++ {
+		if text[colon] != ':' || text[colon+3] != ':' {
 			continue
 		}
-		clock, err := time.Parse(time.TimeOnly, text[at:at+8])
+		at, end := max(0, colon-2), colon+6
+		if !isDigits(text[at : at+1]) {
+			at++
+		}
+		clock, err := time.Parse(time.TimeOnly, text[at:end])
 		if err != nil {
 			continue
 		}
@@ -50,8 +54,8 @@ func findStamp(text string) (s stamp, from, to int) {
 		if width == 0 && at > 0 && !strings.Contains(" \t[(=\"|", text[at-1:at]) { // part of an address
 			continue
 		}
-		tail := s.readTail(date, clock, text[at+8:])
-		return s, at - width, at + 8 + tail
+		tail := s.readTail(date, clock, text[end:])
+		return s, at - width, end + tail
 	}
 	return stamp{}, 0, 0
 }

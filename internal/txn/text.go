@@ -19,16 +19,16 @@ var (
 
 // parseText reads the first line of a record that is neither JSON nor logfmt.
 func parseText(text string) parsed {
-	stamp, from, to := findStamp(text)
+	when, from, to := findStamp(text)
 	before, after := text[:from], text[to:]
-	if stamp.found && !leadsToStamp(before) {
+	if when.found && !leadsToStamp(before) {
 		// The time is within the message. It serves only a line with no header at all.
-		if level, _, _ := findLevel(before); level != "" && text[0] != '{' || !stamp.hasDate {
-			stamp.found, stamp.hasDate, stamp.hasYear, stamp.hasZone = false, false, false, false
+		if level, _, _ := findLevel(before); level != "" && text[0] != '{' || !when.hasDate {
+			when = stamp{}
 		}
 		before, after = "", text
 	}
-	r := parsed{stamp: stamp}
+	r := parsed{stamp: when}
 	head := after[:min(len(after), 2*maxMessageBytes)]
 	if m := haproxyAccess.FindStringSubmatch(head); m != nil {
 		r.Level, r.Message = levelOfStatus(m[3]), m[5]+" "+m[3]+" "+m[1]+" "+m[2]+"ms "+m[4]
@@ -40,6 +40,14 @@ func parseText(text string) parsed {
 	} else {
 		r.Level, r.Message = levelAndMessage(before, after)
 		r.Service = serviceIn(r.Message)
+	}
+	if f, rest, ok := jsonFields(r.Message); ok && rest == "" {
+		inner := f.record(r.Message)
+		inner.Level, inner.Service = cmp.Or(r.Level, inner.Level), cmp.Or(r.Service, inner.Service)
+		if r.stamp.found {
+			inner.stamp = r.stamp
+		}
+		return inner
 	}
 	return r
 }
@@ -77,8 +85,8 @@ func serviceIn(message string) string {
 	if m := sleuthService.FindStringSubmatch(message); m != nil {
 		return m[1]
 	}
-	if at := strings.Index(message, `{"`); at == 0 || at > 0 && message[at-1] == '\t' {
-		if f, _, ok := jsonFields(message[at:]); ok {
+	if at := strings.Index(message, "\t{"); at >= 0 {
+		if f, _, ok := jsonFields(message[at+1:]); ok {
 			return f.first(serviceKeys...)
 		}
 	}
