@@ -159,8 +159,11 @@ func printTransaction(w io.Writer, result txn.Result) error {
 		}
 	}
 	title := fmt.Sprintf("%s: %s in %s", result.ID, txnCount(len(result.Records), "record"), txnCount(len(services), "service"))
+	if last.After(first) {
+		title += " over " + txnElapsed(last.Sub(first))
+	}
 	if !first.IsZero() {
-		title += fmt.Sprintf(" over %s, %s", txnElapsed(last.Sub(first)), first.Format("2006-01-02 MST"))
+		title += first.Format(", on 2006-01-02 (MST)")
 	}
 	if _, err := fmt.Fprintf(w, "%s\n\n", plain.Line(title)); err != nil {
 		return err

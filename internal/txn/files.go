@@ -121,8 +121,7 @@ func (l *lister) add(ctx context.Context, path, resolved string, named bool) {
 
 var (
 	extensions = []string{".gz", ".bz2", ".log", ".json", ".jsonl", ".ndjson", ".txt", ".out", ".err", ".old"}
-	// rotation is a date, or a number after a dot.
-	rotation = regexp.MustCompile(`([._-]20\d\d-?\d\d-?\d\d([T._-][\d.-]*)?|\.\d+)$`)
+	dateSuffix = regexp.MustCompile(`[._-]20\d\d[.-]?\d\d[.-]?\d\d([T._-][\d.-]*)?$`)
 	// containerLog is the kubelet's POD_NAMESPACE_CONTAINER-ID, or Docker's ID-json.
 	containerLog = regexp.MustCompile(`^[^_]+_[^_]+_(.+)-[0-9a-f]{64}$|^([0-9a-f]{12})[0-9a-f]{52}-json$`)
 )
@@ -130,9 +129,9 @@ var (
 func stemOf(path string) string {
 	stem := filepath.Base(path)
 	for {
-		suffix := filepath.Ext(stem)
-		if !slices.Contains(extensions, suffix) {
-			suffix = rotation.FindString(stem)
+		suffix := dateSuffix.FindString(stem)
+		if ext := filepath.Ext(stem); suffix == "" && (slices.Contains(extensions, ext) || isDigits(strings.TrimPrefix(ext, "."))) {
+			suffix = ext
 		}
 		if suffix == "" || suffix == stem {
 			return stem

@@ -11,7 +11,6 @@ import (
 	"io"
 	"math"
 	"runtime"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -60,22 +59,17 @@ func Find(ctx context.Context, logs []string, id string) (Result, error) {
 	return find(ctx, logs, id, sectionSize, blockSize)
 }
 
-func find(ctx context.Context, logs []string, text string, section int64, block int) (Result, error) {
+func find(ctx context.Context, logs []string, text string, size int64, block int) (Result, error) {
 	id, err := parseID(text)
 	if err != nil {
 		return Result{}, err
 	}
-	s := &search{id: id, section: section, streams: make(chan struct{}, maxStreams)}
-	s.blocks.New = func() any { return new(make([]byte, block+2*id.margin())) }
-	files := listFiles(ctx, logs, &s.found)
+	s := &search{id: id, streams: make(chan struct{}, maxStreams)}
+	sections := divide(listFiles(ctx, logs, &s.found), size)
 
 	workers, working := errgroup.WithContext(ctx)
-	workers.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
-	for _, file := range files {
-		if working.Err() != nil {
-			break
-		}
-		s.start(working, workers, file)
+	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
+		workers.Go(func() error { return s.work(working, sections, make([]byte, block+2*id.margin())) })
 	}
 	if errors.Is(workers.Wait(), errFull) {
 		s.found.problem(errFull.Error())
@@ -88,46 +82,73 @@ func find(ctx context.Context, logs []string, text string, section int64, block 
 
 type search struct {
 	id      *transactionID
-	section int64
-	blocks  sync.Pool
 	streams chan struct{}
 	found   findings
 }
 
-// start hands a file to the workers. It stays open until its last section is
-// done, so that a rotation meanwhile loses nothing.
-func (s *search) start(ctx context.Context, workers *errgroup.Group, file *logFile) {
-	log, err := openLog(file)
-	if err != nil {
-		s.found.unreadable(file.path, err)
-		return
-	}
-	s.found.files++
-	sections := int64(1)
-	if log.decode == nil {
-		sections = max(1, (file.size+s.section-1)/s.section)
-	}
-	log.users.Store(sections)
-	for i := range sections {
-		from, to := i*s.section, (i+1)*s.section
-		if i == sections-1 {
-			to = math.MaxInt64
-		}
-		workers.Go(func() error {
-			defer log.release()
-			err := s.searchSection(ctx, log, from, to)
-			if err == nil || errors.Is(err, errFull) {
-				return err
-			}
-			if ctx.Err() == nil {
-				s.found.cutShort(file.path, err)
-			}
-			return nil
-		})
-	}
+// A section is one worker's share of a log.
+type section struct {
+	log      *sharedLog
+	from, to int64
 }
 
-func (s *search) searchSection(ctx context.Context, log *openedLog, from, to int64) error {
+func divide(files []*logFile, size int64) <-chan section {
+	var sections []section
+	for _, file := range files {
+		log := &sharedLog{file: file}
+		for from := int64(0); from == 0 || from < file.size; from += size {
+			sections = append(sections, section{log, from, from + size})
+			log.users.Add(1)
+		}
+		sections[len(sections)-1].to = math.MaxInt64 // it may have grown
+	}
+	queue := make(chan section, len(sections))
+	for _, next := range sections {
+		queue <- next
+	}
+	close(queue)
+	return queue
+}
+
+// work empties the queue even once the search is over, to close what is open.
+func (s *search) work(ctx context.Context, sections <-chan section, block []byte) (full error) {
+	for next := range sections {
+		if ctx.Err() == nil && full == nil {
+			full = s.searchSection(ctx, next, block)
+		}
+		next.log.release()
+	}
+	return full
+}
+
+// searchSection notes any problem, and fails only with errFull.
+func (s *search) searchSection(ctx context.Context, part section, block []byte) error {
+	log := part.log
+	if err := log.open(); err != nil {
+		s.found.unreadable(log.file.path, err)
+		return nil
+	}
+	if part.from == 0 {
+		s.found.files.Add(1)
+	}
+	if log.decode != nil { // a stream has one reader
+		if part.from > 0 {
+			return nil
+		}
+		part.to = math.MaxInt64
+	}
+	err := s.collect(ctx, part, block)
+	if errors.Is(err, errFull) {
+		return err
+	}
+	if err != nil && ctx.Err() == nil {
+		s.found.cutShort(log.file.path, err)
+	}
+	return nil
+}
+
+func (s *search) collect(ctx context.Context, part section, block []byte) error {
+	log := part.log
 	var source io.ReaderAt = log.handle
 	if log.decode != nil {
 		s.streams <- struct{}{}
@@ -138,16 +159,14 @@ func (s *search) searchSection(ctx context.Context, log *openedLog, from, to int
 		}
 		source = &history{source: decoded}
 	}
-	block := s.blocks.Get().(*[]byte)
-	defer s.blocks.Put(block)
 	records := gatherer{source: source, ends: map[string]int64{}}
-	return scan(ctx, source, from, to, *block, s.id, func(offset int64) error {
+	return scan(ctx, source, part.from, part.to, block, s.id, func(offset int64) error {
 		entry, ok := records.around(offset)
 		if !ok {
 			return nil
 		}
-		for part, record := range parseEntry(entry, s.id, log.file) {
-			if err := s.found.add(place{log.file, entry.start, part}, record); err != nil {
+		for i, record := range parseEntry(entry, s.id, log.file) {
+			if err := s.found.add(place{log.file, entry.start, i}, record); err != nil {
 				return err
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -31,7 +32,7 @@ type place struct {
 
 // findings collects what the workers find.
 type findings struct {
-	files int
+	files atomic.Int64
 
 	mu        sync.Mutex
 	records   map[place]parsed
@@ -93,7 +94,7 @@ func cause(err error) error {
 }
 
 func (f *findings) result(id string) Result {
-	result := Result{ID: id, Files: f.files, Problems: slices.Sorted(slices.Values(f.problems))}
+	result := Result{ID: id, Files: int(f.files.Load()), Problems: slices.Sorted(slices.Values(f.problems))}
 	if f.unlisted > 0 {
 		result.Problems = append(result.Problems, fmt.Sprintf("%d more files were not searched in full", f.unlisted))
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -84,20 +85,24 @@ func (id *transactionID) margin() int {
 	return longest + longestEscape
 }
 
-// appendOffsets adds each offset at which the ID stands whole in text.
-func (id *transactionID) appendOffsets(offsets []int, text []byte) []int {
-	for _, spelling := range id.spellings {
-		for at := spelling.index(text, 0); at >= 0; at = spelling.index(text, at+1) {
-			if standsAlone(text[:at], text[at+len(spelling.text):]) {
-				offsets = append(offsets, at)
+// offsetsIn yields each offset at which the ID stands whole in text, in no order.
+func (id *transactionID) offsetsIn(text []byte) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, spelling := range id.spellings {
+			for at := spelling.index(text, 0); at >= 0; at = spelling.index(text, at+1) {
+				if standsAlone(text[:at], text[at+len(spelling.text):]) && !yield(at) {
+					return
+				}
 			}
 		}
 	}
-	return offsets
 }
 
-func (id *transactionID) isIn(text string) bool {
-	return len(id.appendOffsets(nil, []byte(text))) > 0
+func (id *transactionID) isIn(text []byte) bool {
+	for range id.offsetsIn(text) {
+		return true
+	}
+	return false
 }
 
 // separator is an escape that ends in a letter or digit but stands for neither:

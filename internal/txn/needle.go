@@ -3,13 +3,12 @@ package txn
 import (
 	"bytes"
 	"encoding/binary"
-	"math/bits"
 )
 
 const (
 	gramBits = 14
 	// longNeedle is the length from which skipping beats testing every word.
-	longNeedle = 12
+	longNeedle = 8
 	eachByte   = 0x0101010101010101
 	caseBit    = 0x20
 )
@@ -59,29 +58,33 @@ func (n *needle) index(text []byte, from int) int {
 // skipByGrams returns the next range of offsets at which the needle may start.
 // It reads four bytes in each stride, since any occurrence covers one such gram.
 func (n *needle) skipByGrams(text []byte, from int) (first, last int) {
-	stride, grams := len(n.text)-3, &n.grams
+	stride := len(n.text) - 3
 	at := from + stride - 1
-	for at+4 <= len(text) && !grams[hashGram(text[at:at+4:at+4])] {
+	for at+4 <= len(text) && !n.grams[hashGram(text[at:at+4:at+4])] {
 		at += stride
 	}
 	return at - stride + 1, at
 }
 
 // skipByWords is skipByGrams for a short needle. It tests its first, middle and
-// last bytes at eight offsets at once.
+// last bytes at 32 offsets at once.
 func (n *needle) skipByWords(text []byte, from int) (first, last int) {
 	middle, end := len(n.text)/2, len(n.text)-1
 	a, b, c := uint64(n.text[0])*eachByte, uint64(n.text[middle])*eachByte, uint64(n.text[end])*eachByte
-	cs := text[end:]
-	as, bs := text[:len(cs)], text[middle:][:len(cs)]
-	for ; from >= 0 && from < len(cs)-8; from += 8 {
-		differ := (word(as, from) ^ a | (word(bs, from) ^ b) | (word(cs, from) ^ c)) &^ (caseBit * eachByte)
-		if zeros := (differ - eachByte) &^ differ & (0x80 * eachByte); zeros != 0 {
-			at := from + bits.TrailingZeros64(zeros)/8
-			return at, at
+	for ; from+end+32 <= len(text); from += 32 {
+		x, y, z := (*[32]byte)(text[from:]), (*[32]byte)(text[from+middle:]), (*[32]byte)(text[from+end:])
+		equal := zeros(word(x[:])^a, word(y[:])^b, word(z[:])^c) |
+			zeros(word(x[8:])^a, word(y[8:])^b, word(z[8:])^c) |
+			zeros(word(x[16:])^a, word(y[16:])^b, word(z[16:])^c) |
+			zeros(word(x[24:])^a, word(y[24:])^b, word(z[24:])^c)
+		if equal&(0x80*eachByte) != 0 {
+			return from, from + 31
 		}
 	}
 	return from, len(text)
 }
 
-func word(text []byte, at int) uint64 { return binary.LittleEndian.Uint64(text[at : at+8 : at+8]) }
+func word(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
+
+// zeros sets the top bit of a byte if at some place x, y and z are all zero, case and top bit aside.
+func zeros(x, y, z uint64) uint64 { return (x|y|z)&((0x7f&^caseBit)*eachByte) - eachByte }

@@ -4,11 +4,12 @@ import (
 	"bufio"
 	"bytes"
 	"compress/bzip2"
-	"errors"
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
@@ -37,78 +38,46 @@ func fromUTF16(r io.Reader) (io.Reader, error) {
 	return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(r), nil
 }
 
-type openedLog struct {
-	file   *logFile
+// A sharedLog is opened by its first section and closed by its last, so that a
+// rotation between them loses nothing.
+type sharedLog struct {
+	file  *logFile
+	users atomic.Int64
+
+	once   sync.Once
+	err    error
 	handle *os.File
-	// decode is nil for plain text, which can be read in sections.
+	// decode is nil for plain text.
 	decode decoder
-	users  atomic.Int64
 }
 
-func openLog(file *logFile) (*openedLog, error) {
-	handle, err := os.Open(file.path)
-	if err != nil {
-		return nil, err
-	}
-	log := &openedLog{file: file, handle: handle}
-	var first [8]byte
-	n, _ := handle.ReadAt(first[:], 0) // the scan meets any error again
-	for _, encoding := range encodings {
-		if !bytes.HasPrefix(first[:n], []byte(encoding.magic)) {
-			continue
+func (l *sharedLog) open() error {
+	l.once.Do(func() {
+		// Without blocking, in case a pipe has taken the file's place.
+		if l.handle, l.err = os.OpenFile(l.file.path, os.O_RDONLY|syscall.O_NONBLOCK, 0); l.err == nil {
+			l.decode, l.err = decoderFor(l.handle)
 		}
-		if log.decode = encoding.decode; log.decode == nil {
-			_ = handle.Close()
-			return nil, fmt.Errorf("it is a %s file; unpack it to text first", encoding.name)
-		}
-	}
-	return log, nil
+	})
+	return l.err
 }
 
-func (l *openedLog) release() {
-	if l.users.Add(-1) == 0 {
+func (l *sharedLog) release() {
+	if l.users.Add(-1) == 0 && l.handle != nil {
 		_ = l.handle.Close()
 	}
 }
 
-const (
-	pageSize = 64 << 10
-	// historySize covers a record's reach both ways from anywhere in a block.
-	historySize = 2*maxReach + 2*blockSize
-)
-
-// A history lets a stream be read like a file, near the furthest point read.
-type history struct {
-	source io.Reader
-	pages  [historySize / pageSize][]byte // a ring
-	end    int64
-	err    error
-}
-
-func (h *history) page(offset int64) []byte {
-	page := &h.pages[offset%historySize/pageSize]
-	if *page == nil {
-		*page = make([]byte, pageSize)
+func decoderFor(file io.ReaderAt) (decoder, error) {
+	var first [8]byte
+	n, _ := file.ReadAt(first[:], 0) // the scan meets any error again
+	for _, encoding := range encodings {
+		if !bytes.HasPrefix(first[:n], []byte(encoding.magic)) {
+			continue
+		}
+		if encoding.decode == nil {
+			return nil, fmt.Errorf("it is a %s file; unpack it to text first", encoding.name)
+		}
+		return encoding.decode, nil
 	}
-	return (*page)[offset%pageSize:]
-}
-
-func (h *history) ReadAt(into []byte, offset int64) (n int, err error) {
-	for h.err == nil && h.end < offset+int64(len(into)) {
-		var read int
-		read, h.err = h.source.Read(h.page(h.end))
-		h.end += int64(read)
-	}
-	if offset < h.end-historySize {
-		return 0, errors.New("a record reaches too far back")
-	}
-	for n < len(into) && offset < h.end {
-		page := h.page(offset)
-		copied := copy(into[n:], page[:min(int64(len(page)), h.end-offset)])
-		n, offset = n+copied, offset+int64(copied)
-	}
-	if n < len(into) {
-		return n, h.err
-	}
-	return n, nil
+	return nil, nil
 }

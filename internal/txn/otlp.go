@@ -38,7 +38,7 @@ func parseOTLP(body string, id *transactionID) (records []parsed) {
 	for _, resource := range batch.ResourceLogs {
 		for _, scope := range resource.ScopeLogs {
 			for _, raw := range scope.LogRecords {
-				if id.isIn(string(raw)) {
+				if id.isIn(raw) {
 					record := parseOTLPRecord(raw)
 					record.Service = resource.Resource.Attributes.get("service.name")
 					records = append(records, record)

@@ -19,7 +19,7 @@ type parsed struct {
 func parseEntry(e entry, id *transactionID, file *logFile) []parsed {
 	raws, bodies := joinFragments(e.lines)
 	text := strings.TrimRight(strings.Join(raws, "\n"), "\n")
-	if !id.isIn(text) {
+	if !id.isIn([]byte(text)) {
 		return nil
 	}
 	body := strings.TrimSpace(strings.Join(bodies, "\n"))

@@ -24,7 +24,7 @@ func scan(ctx context.Context, source io.ReaderAt, from, to int64, buffer []byte
 		if readErr != nil {
 			end = to
 		}
-		offsets = appendFragments(id.appendOffsets(offsets[:0], buffer[:n]), buffer[:n])
+		offsets = appendFragments(slices.AppendSeq(offsets[:0], id.offsetsIn(buffer[:n])), buffer[:n])
 		slices.Sort(offsets)
 		for _, at := range offsets {
 			if offset := base + int64(at); offset >= from && offset < end && ctx.Err() == nil {

@@ -76,7 +76,10 @@ func levelAndMessage(before, after string) (level, message string) {
 	if level != "" && (from == 0 || strings.ContainsAny(message[:to], "[|") || strings.HasSuffix(message[:from], " -")) {
 		return level, strings.TrimLeft(message[to:], marks)
 	}
-	return level, strings.TrimSpace(strings.Trim(before, "[ ") + " " + message)
+	if before = strings.Trim(before, "[ "); before != "" {
+		message = before + " " + message
+	}
+	return level, message
 }
 
 // serviceIn finds the service among the fields that follow a message, as slog

@@ -43,7 +43,7 @@ func (l *line) unwrapCRI() bool {
 
 // joinFragments puts split lines together again, each within one wrapper.
 func joinFragments(lines []line) (raws, bodies []string) {
-	var raw, body strings.Builder
+	var raw, body []string
 	for i, l := range lines {
 		text := l.raw
 		goesOn := l.partial && i+1 < len(lines)
@@ -51,17 +51,15 @@ func joinFragments(lines []line) (raws, bodies []string) {
 		if docker && goesOn {
 			text = text[:strings.LastIndex(text, dockerStream)]
 		}
-		if raw.Len() > 0 && docker {
+		if len(raw) > 0 && docker {
 			text = strings.TrimPrefix(text, dockerStart)
-		} else if raw.Len() > 0 {
+		} else if len(raw) > 0 {
 			text = l.body
 		}
-		raw.WriteString(text)
-		body.WriteString(l.body)
+		raw, body = append(raw, text), append(body, l.body)
 		if !goesOn {
-			raws, bodies = append(raws, raw.String()), append(bodies, withoutColours(body.String()))
-			raw.Reset()
-			body.Reset()
+			raws, bodies = append(raws, strings.Join(raw, "")), append(bodies, withoutColours(strings.Join(body, "")))
+			raw, body = raw[:0], body[:0]
 		}
 	}
 	return raws, bodies
