@@ -72,8 +72,8 @@ func (l *lister) expand(glob string) []string {
 		return []string{glob}
 	}
 	paths, err := doublestar.FilepathGlob(glob, doublestar.WithFailOnIOErrors())
-	if inPath, ok := errors.AsType[*fs.PathError](err); ok {
-		l.found.unreadable("part of "+glob+" ("+inPath.Path+")", err)
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
+		l.found.unreadable("a folder in "+glob, err)
 		paths, _ = doublestar.FilepathGlob(glob) // the rest; the pattern is sound
 	} else if err != nil {
 		l.found.unreadable(glob, err)

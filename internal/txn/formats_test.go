@@ -74,6 +74,8 @@ var formats = map[string]struct{ record, want string }{
 	"Sleuth":          {`2026-03-20 13:00:01.100  INFO [pay,ab12,cd34,true] 7 --- [exec-1] c.e.Pay   : r-1 : ok`, "12:00:01.1|pay|INFO|r-1 : ok"},
 	"Spring 3":        {`2026-03-20T12:00:01.100Z  WARN 7 --- [pay] [  exec-1] [      ] c.e.Pay : r-1`, "12:00:01.1|pay|WARN|r-1"},
 	"Spring thread":   {`2026-03-20T12:00:01.100Z  WARN 7 --- [exec-1] [0123456789abcdef0123456789abcdef-0123456789abcdef] c.e.Pay : r-1`, "12:00:01.1|file|WARN|r-1"},
+	"Spring IDs":      {`2026-03-20 13:00:01.100  INFO [ab12,cd34] 7 --- [exec-1] c.e.Pay : r-1`, "12:00:01.1|file|INFO|r-1"},
+	"Celery":          {`[2026-03-20 13:00:01,100: WARNING/MainProcess] r-1`, "12:00:01.1|file|WARN|r-1"},
 	"Logback": {
 		"13:00:01.100 [exec-1] ERROR c.e.Pay - failed\njava.sql.SQLException: bad\nDetail: due at 2030-01-01 00:00:00\n\tat c.e.Pay.run(Pay.java:9)\nCaused by: c.e.Gone: r-1\n\t... 9 more",
 		"12:00:01.1|file|ERROR|c.e.Pay - failed",
@@ -184,6 +186,11 @@ func TestTraceSurvivesOtherContainersLines(t *testing.T) {
 	if got := result.Records[0].Detail; got != "\tat one r-1\n\tat two" {
 		t.Errorf("got detail %q", got)
 	}
+}
+
+func TestLineWithItsOwnTimeIsItsOwnRecord(t *testing.T) {
+	result := findIn(t, "r-1", "2026-03-20T12:00:01.000000001Z INFO one r-1\n2026-03-20T12:00:01.000000002Z two r-1\n")
+	wantSummaries(t, result, "12:00:01.000000001|file|INFO|one r-1", "12:00:01.000000002|file||two r-1")
 }
 
 func TestServiceFromFile(t *testing.T) {

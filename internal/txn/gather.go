@@ -144,5 +144,6 @@ func continues(record []line, next line) bool {
 	if next.role == traceLine {
 		return pause <= 5*time.Second && record[0].raw != ""
 	}
-	return record[0].role == openHead && pause <= 20*time.Millisecond
+	// Outside a container's stream, a stamp may well be the program's own.
+	return record[0].role == openHead && (next.stream != "" || !next.stamp.found) && pause <= 20*time.Millisecond
 }

@@ -32,9 +32,10 @@ func findLevel(text string) (level string, from, to int) {
 		length := strings.IndexAny(text[start:]+" ", marks)
 		name, first := text[start:start+length], to == 0
 		from, to = to, start+length
-		setOff := to < len(text) && (text[to] == ']' || first && name == strings.ToLower(name) && strings.Contains("\t:", text[to:to+1]))
-		dotted := name[strings.LastIndexByte(name, '.')+1:] // Monolog writes CHANNEL.LEVEL
-		if level = levelNamed(dotted); level != "" && (setOff || dotted == strings.ToUpper(dotted)) {
+		setOff := to < len(text) && (text[to] == ']' || first && name == strings.ToLower(name) && (text[to] == '\t' || text[to] == ':'))
+		name, _, _ = strings.Cut(name, "/")              // Celery writes LEVEL/PROCESS
+		name = name[strings.LastIndexByte(name, '.')+1:] // Monolog writes CHANNEL.LEVEL
+		if level = levelNamed(name); level != "" && (setOff || name == strings.ToUpper(name)) {
 			return level, from, to
 		}
 	}

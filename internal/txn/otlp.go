@@ -58,8 +58,8 @@ func parseOTLPRecord(raw []byte) (record parsed) {
 		Attributes                         otlpAttributes
 	}
 	_ = json.Unmarshal(raw, &log) // a field of another type stays empty
-	if record.stamp, _, _ = epochStamp(log.TimeUnixNano.String()); !record.stamp.found {
-		record.stamp, _, _ = epochStamp(log.ObservedTimeUnixNano.String())
+	if record.stamp, _ = epochStamp(log.TimeUnixNano.String()); !record.stamp.found {
+		record.stamp, _ = epochStamp(log.ObservedTimeUnixNano.String())
 	}
 	record.Level = levelNamed(log.SeverityText)
 	if n := log.SeverityNumber; n >= 1 && n <= 4*len(levels) {

@@ -34,8 +34,8 @@ var (
 // findStamp returns the first time near the start of text, and its extent.
 func findStamp(text string) (s stamp, from, to int) {
 	text = text[:min(len(text), headerBytes)]
-	if s, from, to = epochStamp(text); s.found {
-		return s, from, to
+	if s, to = epochStamp(text); s.found {
+		return s, 0, to
 	}
 	for colon := 1; colon+6 <= len(text); colon++ {
 		if text[colon] != ':' || text[colon+3] != ':' {
@@ -51,7 +51,7 @@ func findStamp(text string) (s stamp, from, to int) {
 		}
 		s = stamp{found: true}
 		date, width := s.readDate(text[:at])
-		if width == 0 && at > 0 && !strings.Contains(" \t[(=\"|", text[at-1:at]) { // part of an address
+		if width == 0 && at > 0 && !strings.ContainsAny(text[at-1:at], " \t[(=\"|") { // part of an address
 			continue
 		}
 		tail := s.readTail(date, clock, text[end:])
@@ -125,22 +125,22 @@ func nanoseconds(fraction string) int {
 
 // epochStamp reads a count of seconds, milliseconds, microseconds or nanoseconds
 // at the start of text. Only the years 2001 to 2039 are taken for a time.
-func epochStamp(text string) (s stamp, from, to int) {
+func epochStamp(text string) (s stamp, to int) {
 	to = len(text) - len(strings.TrimLeft(text, "0123456789.e+"))
 	number := text[:to]
 	if to < 5 || to < len(text) && text[to] != ' ' && text[to] != '\t' {
-		return stamp{}, 0, 0
+		return stamp{}, 0
 	}
 	if float, err := strconv.ParseFloat(number, 64); err == nil && strings.Contains(number, "e") {
 		number = strconv.FormatFloat(float, 'f', -1, 64)
 	}
 	whole, fraction, _ := strings.Cut(number, ".")
 	if len(whole) < 10 || len(whole) > 19 || len(whole)%3 != 1 || !isDigits(whole+fraction) || whole > "22" || whole[0] == '0' {
-		return stamp{}, 0, 0
+		return stamp{}, 0
 	}
 	seconds, _ := strconv.ParseInt(whole[:10], 10, 64)
 	clock := time.Unix(seconds, int64(nanoseconds(whole[10:]+fraction))).UTC()
-	return stamp{clock: clock, found: true, hasZone: true, hasYear: true, hasDate: true}, 0, to
+	return stamp{clock: clock, found: true, hasZone: true, hasYear: true, hasDate: true}, to
 }
 
 // worth ranks stamps by how much of the time they give.

@@ -10,7 +10,7 @@ var (
 	// These three match what follows the time.
 	haproxyAccess = regexp.MustCompile(`^\] \S+ (\S+/\S+) (?:[+-]?\d+/){4}\+?(-?\d+) (-?\d+) \S+ \S+ \S+ (\S{4}) .*"(\S+ \S+)[^"]*"`)
 	webAccess     = regexp.MustCompile(`^\] "(\S+ \S+)[^"]*" (\d{1,3}) ?(.*)`)
-	spring        = regexp.MustCompile(`^\s+[A-Z]+ +(?:\[([^\],]*),[^\]]*\] +)?(?:\d+ +)?--- ((?:\[[^\]]*\] +)+)\S+ *: ?`)
+	spring        = regexp.MustCompile(`^\s+[A-Z]+ +(?:\[(?:([^\],]*),[^\],]*,)?[^\]]*\] +)?(?:\d+ +)?--- ((?:\[[^\]]*\] +)+)\S+ *: ?`)
 
 	sleuthService = regexp.MustCompile(`^ *\[([A-Za-z][\w.-]*),[0-9a-f]*,[0-9a-f]*(?:,\w*)?\]`)
 	correlation   = regexp.MustCompile(`^([0-9a-f]{16,32}-[0-9a-f]{16}|[ -]*|[\w.-]*,.*)$`)
@@ -76,7 +76,7 @@ func levelAndMessage(before, after string) (level, message string) {
 	if level != "" && (from == 0 || strings.ContainsAny(message[:to], "[|") || strings.HasSuffix(message[:from], " -")) {
 		return level, strings.TrimLeft(message[to:], marks)
 	}
-	if before = strings.Trim(before, "[ "); before != "" {
+	if before = strings.TrimRight(before, "[ "); before != "" {
 		message = before + " " + message
 	}
 	return level, message
