@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/yamlfile"
@@ -64,4 +65,19 @@ func Find(all []Runbook, name string) (Runbook, error) {
 		names = append(names, r.Name)
 	}
 	return Runbook{}, fmt.Errorf("there is no runbook %q; %s", name, plain.Suggest(name, names))
+}
+
+var builtIns = sync.OnceValue(func() []Runbook { return Load("") })
+
+// BuiltInFor returns the built-in runbook and step that set a control. A
+// colleague's override is known only by its control.
+func BuiltInFor(control Control) (Runbook, Step) {
+	for _, r := range builtIns() {
+		for _, step := range r.Steps {
+			if step.Set == control {
+				return r, step
+			}
+		}
+	}
+	return Runbook{}, Step{}
 }

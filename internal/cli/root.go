@@ -30,6 +30,9 @@ func rootCommand() *cobra.Command {
 		Short: "See an overload, act on it under guards, and take the action back",
 	}
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.AddCommand(txnCommand())
+	root.AddCommand(
+		runCommand(), activeCommand(), auditCommand(), undoCommand(), extendCommand(), privateAgentCommand(),
+		txnCommand(),
+	)
 	return root
 }

@@ -7,9 +7,15 @@ import "slices"
 func (e Environment) WithoutSecrets() Environment {
 	e.Sources = slices.Clone(e.Sources)
 	for i := range e.Sources {
-		*e.Sources[i].given()[0].address = e.Sources[i].Label()
+		e.Sources[i] = e.Sources[i].WithoutSecrets()
 	}
 	return e
+}
+
+// WithoutSecrets returns the source with no credentials in its URL.
+func (s Source) WithoutSecrets() Source {
+	*s.given()[0].address = s.Label()
+	return s
 }
 
 // WithSecrets gives the sources of a decoded environment the logins that its

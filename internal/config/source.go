@@ -60,6 +60,9 @@ func (s *Source) given() []sourceAddress {
 	return given
 }
 
+// Valid reports whether s is of exactly one kind, as its other methods need.
+func (s Source) Valid() bool { return len(s.given()) == 1 }
+
 // Kind says which kind of source s is.
 func (s Source) Kind() SourceKind { return s.given()[0].kind }
 

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/plain"
 )
 
 // OverrideState says whether an override is doing what it was made for.
@@ -44,6 +45,14 @@ type Override struct {
 	Hits fleet.Value `json:"hits"`
 	// Mine is true for one that was made from this state folder.
 	Mine bool `json:"mine"`
+}
+
+// TimeLeft says when the override expires: "24m left", "3m overdue".
+func (o Override) TimeLeft(now time.Time) string {
+	if o.Expires.Before(now) {
+		return plain.Duration(now.Sub(o.Expires)) + " overdue"
+	}
+	return plain.Duration(o.Expires.Sub(now)) + " left"
 }
 
 // ExpiryWarning is how long before its expiry an override is flagged.

@@ -1,0 +1,197 @@
+package actions
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/wire"
+	"github.com/spillway-console/spillway/runbooks"
+)
+
+// A view is a reading of every lever that some environments and overrides name.
+type view struct {
+	readings []reading
+	envs     map[string]config.Environment
+}
+
+func look(ctx context.Context, levers *Levers, environments []config.Environment, overrides []*override) view {
+	v := view{envs: map[string]config.Environment{}}
+	var named []*lever
+	add := func(l *lever, env config.Environment) {
+		if _, ok := v.envs[l.name]; !ok {
+			v.envs[l.name], named = env, append(named, l)
+		}
+	}
+	for _, env := range environments {
+		for _, l := range levers.in(env) {
+			add(l, env)
+		}
+	}
+	for _, o := range overrides {
+		for _, c := range o.Changes {
+			if _, ok := v.envs[leverName(c.Lever)]; !ok && o.Phase != ended {
+				add(levers.of(c, o.Env.WithSecrets()), o.Env)
+			}
+		}
+	}
+	v.readings = readAll(ctx, named)
+	return v
+}
+
+func (v view) of(c *change) reading {
+	name := leverName(c.Lever)
+	return v.readings[slices.IndexFunc(v.readings, func(r reading) bool { return r.name == name })]
+}
+
+func (v view) silent() (errs []error) {
+	for _, r := range v.readings {
+		if r.err != nil {
+			errs = append(errs, r.err)
+		}
+	}
+	return errs
+}
+
+// found returns, by ID, every override that the levers apply, as it would be adopted.
+func (v view) found() map[string]*override {
+	found := map[string]*override{}
+	for _, r := range v.readings {
+		for setting, hold := range r.state.Holds {
+			if hold.ID == "" || !r.state.live(&hold) {
+				continue
+			}
+			if found[hold.ID] == nil {
+				found[hold.ID] = adopted(v.envs[r.name], setting, hold)
+			}
+			_, step := runbooks.BuiltInFor(setting.Control)
+			found[hold.ID].Changes = append(found[hold.ID].Changes, &change{
+				Lever: r.source.WithoutSecrets(), Setting: setting, Amount: hold.Amount, Lift: step.Lift,
+				Services: r.state.reach(setting), Status: applied, Written: &hold, Process: r.state.Process,
+			})
+		}
+	}
+	for _, o := range found {
+		var books, targets []string
+		for _, c := range o.Changes {
+			book, _ := runbooks.BuiltInFor(c.Control)
+			books, targets = once(books, book.Name), once(targets, c.target(c.Amount))
+		}
+		slices.Sort(books)
+		slices.Sort(targets)
+		o.Runbook, o.Target = strings.Join(books, "+"), list(targets)
+	}
+	return found
+}
+
+// Active lists the journal's overrides, and those of colleagues on the
+// environments' levers, each as its levers hold it now. It changes nothing.
+// With an owner, only that owner's are Mine.
+func Active(ctx context.Context, journal *Journal, levers *Levers, environments []config.Environment, owner string) wire.Active {
+	before, _ := journal.load()
+	v := look(ctx, levers, environments, before)
+	own, problems := journal.load() // the agent may have moved on meanwhile
+	active := wire.Active{Overrides: []wire.Override{}, Silent: []string{}}
+	for _, err := range append(problems, v.silent()...) {
+		active.Silent = append(active.Silent, err.Error())
+	}
+	found := v.found()
+	for _, o := range own {
+		if o.Phase != ended && o.all(func(c *change) bool { _, read := v.envs[leverName(c.Lever)]; return read }) {
+			listed := v.list(o)
+			listed.Mine = !o.Adopted && (owner == "" || o.Owner == owner)
+			active.Overrides = append(active.Overrides, listed)
+			delete(found, o.ID)
+		}
+	}
+	for _, o := range found {
+		listed := v.list(o)
+		if ending, ok := journal.ending(o.ID); ok && ending.Time.After(v.of(o.Changes[0]).began) {
+			continue // it ended after the reading
+		} else if ok {
+			listed.State, listed.Mine = wire.Returned, false
+			listed.Note = fmt.Sprintf("it was %s at %s, yet is on the target; undo it, and delete it from the map file if a reload brought it back",
+				ending.Outcome, ending.Time.Local().Format(time.TimeOnly))
+		}
+		active.Overrides = append(active.Overrides, listed)
+	}
+	slices.SortFunc(active.Overrides, func(a, b wire.Override) int { return cmp.Or(a.Expires.Compare(b.Expires), cmp.Compare(a.ID, b.ID)) })
+	return active
+}
+
+func (v view) list(o *override) wire.Override {
+	listed := wire.Override{
+		ID: o.ID, Env: o.Env.Name, Runbook: o.Runbook, Target: o.Target, Services: o.services(),
+		Owner: o.Owner, Reason: o.Reason, Expires: o.Expires, State: wire.InForce, Hits: v.hits(o),
+	}
+	var problems []string
+	var inForce, silent int
+	renewed := o.Phase == overdue
+	for _, c := range o.Changes {
+		r := v.of(c)
+		found := r.state.hold(c.Setting)
+		switch standing := o.standing(c, r.state); {
+		case c.Status.over():
+		case r.err != nil:
+			silent++
+			problems = once(problems, r.err.Error())
+		case standing == taken:
+			problems = once(problems, cmp.Or(c.Problem, replacement(r.name, c.Setting, found, o.ID)))
+		case standing == vacant || !r.state.live(found):
+			problems = once(problems, cmp.Or(c.Problem, r.name+" does not have it yet"))
+		default:
+			inForce++
+			renewed = renewed || found.Deadline > found.Expires+int64(Grace.Seconds())
+			if standing == extended {
+				listed.Expires = time.Unix(found.Expires, 0)
+			}
+		}
+	}
+	switch total := len(o.Changes); {
+	case o.Phase == undoing || o.Phase == lifting:
+		listed.State = wire.Lifting
+	case inForce == 0 && silent > 0:
+		listed.State = wire.Unverified
+	case inForce == 0:
+		listed.State = wire.NotInForce
+	case inForce < total:
+		listed.State = wire.Partial
+		problems = append([]string{fmt.Sprintf("on %d of %d", inForce, total)}, problems...)
+	case renewed:
+		listed.State = wire.Overdue
+		problems = []string{"put back because a service turned critical when it expired; extend or undo it"}
+	case !listed.Expires.After(time.Now()):
+		listed.State = wire.Overdue
+		problems = []string{"it has expired but no agent has lifted it; the target will, or undo it now"}
+	}
+	listed.Note = strings.Join(problems, "; ")
+	return listed
+}
+
+// hits is unknown unless every lever counts the override's refusals apart from other overrides'.
+func (v view) hits(o *override) fleet.Value {
+	total := 0.0
+	for _, c := range o.Changes {
+		r := v.of(c)
+		if o.Adopted || r.err != nil || r.state.Process != c.Process {
+			return fleet.Value{}
+		}
+		counter := r.state.Counter(c.Setting)
+		count, counted := r.state.Refusals[counter]
+		if !counted || count < c.Refusals {
+			return fleet.Value{}
+		}
+		for setting, hold := range r.state.Holds {
+			if count > c.Refusals && setting != c.Setting && r.state.live(&hold) && r.state.Counter(setting) == counter {
+				return fleet.Value{}
+			}
+		}
+		total += count - c.Refusals
+	}
+	return fleet.Of(total)
+}

@@ -1,0 +1,139 @@
+package actions
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spillway-console/spillway/internal/wire"
+)
+
+// A trail is the audit file: one JSON object a line, only ever added to.
+type trail struct {
+	path string
+
+	mu      sync.Mutex
+	entries []wire.AuditEntry
+	// endings gives, by ID, the place in entries of the one that ended an override.
+	endings map[string]int
+	// offset is how much of the file entries covers.
+	offset  int64
+	damaged int
+}
+
+type trailLine struct {
+	Version int `json:"version"`
+	wire.AuditEntry
+}
+
+// record is durable when it returns.
+func (j *Journal) record(entry wire.AuditEntry) error {
+	entry.Time = time.Now().UTC().Truncate(time.Millisecond)
+	if entry.Services == nil {
+		entry.Services = []string{}
+	}
+	line, err := json.Marshal(trailLine{journalVersion, entry})
+	if err != nil {
+		return err
+	}
+	f, err := os.OpenFile(j.trail.path, os.O_RDWR|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if endsMidLine(f) { // cut off by a crash or a full disk
+		line = append([]byte{'\n'}, line...)
+	}
+	if _, err := f.Write(append(line, '\n')); err != nil {
+		return err
+	}
+	return f.Sync()
+}
+
+func endsMidLine(f *os.File) bool {
+	if _, err := f.Seek(-1, io.SeekEnd); err != nil {
+		return false
+	}
+	var last [1]byte
+	_, err := f.Read(last[:])
+	return err == nil && last[0] != '\n'
+}
+
+// Audit returns the audit trail, oldest first, reading only what is new since
+// the last call. With an error it still returns all that could be read.
+func (j *Journal) Audit() ([]wire.AuditEntry, error) {
+	t := &j.trail
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	err := t.catchUp()
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = nil
+	case err != nil:
+		err = fmt.Errorf("audit trail: %w; check the file's permissions", err)
+	case t.damaged > 0:
+		err = fmt.Errorf("audit trail %s: %d damaged or newer lines were left out; look at them in the file", t.path, t.damaged)
+	}
+	return slices.Clip(t.entries), err
+}
+
+// ending returns the entry that ended an override, if it has ended.
+func (j *Journal) ending(id string) (wire.AuditEntry, bool) {
+	t := &j.trail
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_ = t.catchUp() // what can be read will do
+	i, ok := t.endings[id]
+	if !ok {
+		return wire.AuditEntry{}, false
+	}
+	return t.entries[i], true
+}
+
+func (t *trail) add(entry wire.AuditEntry) {
+	switch entry.Outcome {
+	case wire.OutcomeUndone, wire.OutcomeExpired:
+		t.endings[entry.ID] = len(t.entries)
+	case wire.OutcomeStarted, wire.OutcomeExtended, wire.OutcomePutBack:
+		delete(t.endings, entry.ID)
+	}
+	t.entries = append(t.entries, entry)
+}
+
+func (t *trail) catchUp() error {
+	f, err := os.Open(t.path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	if t.endings == nil || size < t.offset { // not yet read, or archived and begun anew
+		t.entries, t.endings, t.offset, t.damaged = nil, map[string]int{}, 0, 0
+	}
+	reader := bufio.NewReaderSize(io.NewSectionReader(f, t.offset, size-t.offset), 64<<10)
+	for {
+		text, err := reader.ReadBytes('\n')
+		if errors.Is(err, io.EOF) {
+			return nil // a last line with no end may still be being written
+		} else if err != nil {
+			return err
+		}
+		t.offset += int64(len(text))
+		var line trailLine
+		if json.Unmarshal(text, &line) == nil && line.Version == journalVersion {
+			t.add(line.AuditEntry)
+		} else if len(text) > len("\r\n") {
+			t.damaged++
+		}
+	}
+}

@@ -1,0 +1,175 @@
+package actions
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/spillway-console/spillway/internal/cidr"
+	"github.com/spillway-console/spillway/internal/plain"
+	"github.com/spillway-console/spillway/internal/wire"
+	"github.com/spillway-console/spillway/runbooks"
+)
+
+type guard struct {
+	name  wire.Guard
+	check func(*draft) *refusal
+}
+
+// accessGuards cannot be overridden, and are all that an undo must pass.
+var accessGuards = []guard{
+	{"permission", permission},
+	{"read-only", readOnly},
+}
+
+var planGuards = []guard{
+	{"targets", func(d *draft) *refusal { return d.astray }},
+	{"protected", eachMove(protected)},
+	{"fresh-data", eachMove(freshData)},
+	{"blast-radius", eachMove(blastRadius)},
+	{"conflict", eachMove(conflict)},
+}
+
+var guards = slices.Concat(accessGuards, planGuards)
+
+// A refusal gives a guard's cause and the next step.
+type refusal struct {
+	guard    wire.Guard
+	message  string
+	passable bool
+}
+
+// object returns a refusal that the operator may override; refuse, one that they may not.
+func object(format string, args ...any) *refusal {
+	return &refusal{message: fmt.Sprintf(format, args...), passable: true}
+}
+
+func refuse(format string, args ...any) *refusal {
+	return &refusal{message: fmt.Sprintf(format, args...)}
+}
+
+// judge returns the first refusal that stands, and those that the operator overrode.
+func (d *draft) judge(by []guard) (refused *refusal, passed []*refusal) {
+	for _, g := range by {
+		r := g.check(d)
+		if r == nil {
+			continue
+		}
+		if r.guard = g.name; !r.passable || !slices.Contains(d.request.Pass, string(g.name)) {
+			return r, passed
+		}
+		passed = append(passed, r)
+	}
+	return nil, passed
+}
+
+func checkPass(names []string) error {
+	var known []string
+	for _, g := range guards {
+		known = append(known, string(g.name))
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return wire.Usagef("there is no guard %q to override; %s", name, plain.Suggest(name, known[len(accessGuards):]))
+		}
+	}
+	return nil
+}
+
+func eachMove(check func(*draft, move) *refusal) func(*draft) *refusal {
+	return func(d *draft) *refusal {
+		for _, m := range d.moves {
+			if r := check(d, m); r != nil {
+				return r
+			}
+		}
+		return nil
+	}
+}
+
+func permission(d *draft) *refusal {
+	if d.caller.Viewer {
+		return refuse("%s may only view; use an operator's token", d.caller.Name)
+	}
+	return nil
+}
+
+func readOnly(d *draft) *refusal {
+	if d.env.ReadOnly {
+		return refuse("this session is read-only; start it without --read-only, in an environment without read_only")
+	}
+	return nil
+}
+
+func protected(d *draft, m move) *refusal {
+	listed := d.env.Protected
+	for _, service := range m.state.reach(m.Setting) {
+		if slices.Contains(listed.Services, service) {
+			return object("it would act on %s, which is protected; choose another target", service)
+		}
+	}
+	if blocked, ok := m.addresses(); ok {
+		if i := slices.IndexFunc(listed.Addresses, blocked.Overlaps); i >= 0 {
+			return object("%s overlaps the protected %s; choose a range without it", blocked, listed.Addresses[i])
+		}
+		proxies := slices.Concat(listed.TrustedProxies, m.state.TrustedProxies)
+		if i := slices.IndexFunc(proxies, blocked.Overlaps); i >= 0 {
+			return object("%s overlaps the trusted proxy %s, so it would block everyone behind that; block the client's own address", blocked, proxies[i])
+		}
+	}
+	for _, kept := range listed.Paths {
+		if m.talkersBy() == "path" && (strings.HasPrefix(kept, m.Match) || strings.HasPrefix(m.Match, kept)) {
+			return object("%s overlaps the protected path %s; choose another path", m.Match, kept)
+		}
+	}
+	return nil
+}
+
+func freshData(_ *draft, m move) *refusal {
+	if m.Control == runbooks.BlockIP && m.trafficErr != nil {
+		return object("it is unknown whether %s is the only client, as a CDN would be: %v", m.Match, m.trafficErr)
+	}
+	return nil
+}
+
+func blastRadius(d *draft, m move) *refusal {
+	limits := d.env.Guards
+	if blocked, ok := m.addresses(); ok {
+		return blockRadius(d, m, blocked)
+	}
+	switch {
+	case m.talkersBy() == "path" && path.Clean(m.Match) == "/":
+		return object("path %s covers every request; name a longer prefix, or use drop-traffic", m.Match)
+	case m.Control == runbooks.BlockUserAgent && sentByBrowsers(m.Match):
+		return object("common browsers send %q, so it would block real users; give text that only the bad client sends", m.Match)
+	case m.Control == runbooks.Drop && m.amount > limits.DropLimit():
+		return object("dropping %d%% is over the limit of %d%%; drop less", m.amount, limits.DropLimit())
+	case m.Control == runbooks.Throttle && m.amount == 0:
+		return object("a rate of 0 admits nothing; give a higher rate, or use block-traffic")
+	}
+	return nil
+}
+
+func blockRadius(d *draft, m move, blocked cidr.Range) *refusal {
+	switch widest, caught := d.env.Guards.WidestPrefix(blocked), m.catch(); {
+	case blocked.Bits() < widest:
+		return object("%s is wider than /%d; give a narrower range", blocked, widest)
+	case blocked.CoversIPv4():
+		return object("%s holds every IPv4 address, in its mapped form; give a narrower range", blocked)
+	case caught.matched > 0 && caught.matched >= m.traffic.Clients:
+		return object("%s sends all the traffic that %s sees, so it may be a CDN or proxy; block by user-agent or path instead", blocked, m.name)
+	}
+	return nil
+}
+
+func conflict(d *draft, m move) *refusal {
+	switch found := m.found(); {
+	case !m.state.live(found) || found.ID == d.id:
+		return nil
+	case found.ID == "":
+		return object("%s already has an entry for %s that spillway did not write (%s); ask who set it", m.name, m.describe(found.Amount), found.Raw)
+	default:
+		return object("%s already has %s by %s (%s); extend or undo %s instead", m.name, m.describe(found.Amount), found.Owner, found.Reason, found.ID)
+	}
+}

@@ -1,0 +1,138 @@
+package actions
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/spillway-console/spillway/internal/config"
+)
+
+const leverTimeout = 3 * time.Second
+
+// Levers opens each lever once, so that all who read it share their readings.
+type Levers struct {
+	open func(config.Source) Lever
+
+	mu     sync.Mutex
+	opened map[leverKey]*lever
+}
+
+type leverKey struct{ name, tokenFile string }
+
+// NewLevers returns the levers that open makes. It gives nil for a source that is no lever.
+func NewLevers(open func(config.Source) Lever) *Levers {
+	return &Levers{open: open, opened: map[leverKey]*lever{}}
+}
+
+func leverName(source config.Source) string { return string(source.Kind()) + " " + source.Label() }
+
+func (l *Levers) get(source config.Source) *lever {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	key := leverKey{leverName(source), source.TokenFile}
+	if _, ok := l.opened[key]; !ok {
+		l.opened[key] = nil
+		if opened := l.open(source); opened != nil {
+			l.opened[key] = &lever{Lever: opened, source: source, name: key.name, turn: make(chan struct{}, 1)}
+		}
+	}
+	return l.opened[key]
+}
+
+// of returns a change's lever, with the secrets that only its environment has.
+func (l *Levers) of(c *change, env config.Environment) *lever {
+	for _, source := range env.Sources {
+		if leverName(source) == leverName(c.Lever) {
+			return l.get(source)
+		}
+	}
+	return l.get(c.Lever)
+}
+
+func (l *Levers) in(env config.Environment) []*lever {
+	var levers []*lever
+	for _, source := range env.Sources {
+		if lever := l.get(source); lever != nil {
+			levers = append(levers, lever)
+		}
+	}
+	return levers
+}
+
+// A lever has at most one Read in flight, and bounds every call.
+type lever struct {
+	Lever
+	source config.Source
+	name   string
+
+	turn chan struct{}
+	last reading
+	// swept has the IDs of the dead holds that someone is removing.
+	swept sync.Map
+}
+
+// A reading is a lever's state, or why there is none.
+type reading struct {
+	*lever
+	state State
+	err   error
+	began time.Time
+	took  time.Duration
+}
+
+func (l *lever) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, cmp.Or(l.source.Timeout, leverTimeout))
+}
+
+// read returns a reading that began no earlier than since, or a failure that ended after it.
+func (l *lever) read(ctx context.Context, since time.Time) reading {
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+	case <-ctx.Done():
+		return reading{lever: l, err: ctx.Err()}
+	}
+	if l.last.began.After(since) || l.last.err != nil && l.last.began.Add(l.last.took).After(since) {
+		return l.last
+	}
+	bounded, cancel := l.bound(ctx)
+	defer cancel()
+	r := reading{lever: l, began: time.Now()}
+	r.state, r.err = l.Read(bounded)
+	r.took = time.Since(r.began)
+	if ctx.Err() == nil {
+		l.last = r
+	}
+	return r
+}
+
+func (l *lever) set(ctx context.Context, setting Setting, from, to *Hold) error {
+	// A write that has begun is seen through, so that its outcome is known.
+	ctx, cancel := l.bound(context.WithoutCancel(ctx))
+	defer cancel()
+	return l.Set(ctx, setting, from, to)
+}
+
+func (l *lever) traffic(ctx context.Context) (Traffic, error) {
+	ctx, cancel := l.bound(ctx)
+	defer cancel()
+	return l.Traffic(ctx)
+}
+
+func readAll(ctx context.Context, levers []*lever) []reading {
+	now := time.Now()
+	return each(levers, func(l *lever) reading { return l.read(ctx, now) })
+}
+
+// each calls f on all the items at once, so that a sick one delays no other.
+func each[In, Out any](items []In, f func(In) Out) []Out {
+	results := make([]Out, len(items))
+	var group sync.WaitGroup
+	for i, item := range items {
+		group.Go(func() { results[i] = f(item) })
+	}
+	group.Wait()
+	return results
+}

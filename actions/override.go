@@ -1,0 +1,192 @@
+package actions
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/wire"
+)
+
+// An override is a run that has not been wholly taken back, as the journal stores it.
+type override struct {
+	Version int                `json:"version"`
+	ID      string             `json:"id"`
+	Env     config.Environment `json:"environment"`
+	Runbook string             `json:"runbook"`
+	Target  string             `json:"target"`
+	Owner   string             `json:"owner"`
+	Reason  string             `json:"reason"`
+	Passed  []string           `json:"passed,omitempty"`
+	// Adopted marks a colleague's override that was extended or undone from here.
+	Adopted bool `json:"adopted,omitempty"`
+	// Calls has the keys of the last calls, so that a repeated one is applied once.
+	Calls []string `json:"calls,omitempty"`
+
+	Phase   phase     `json:"phase"`
+	Started time.Time `json:"started"`
+	Expires time.Time `json:"expires"`
+	// WatchUntil is set once it has expired, for as long as it may be put back.
+	WatchUntil time.Time `json:"watch_until,omitzero"`
+	// UndoneBy and UndoReason are kept for the entry that closes the undo.
+	UndoneBy   string `json:"undone_by,omitempty"`
+	UndoReason string `json:"undo_reason,omitempty"`
+
+	Changes []*change `json:"changes"`
+}
+
+type phase string
+
+const (
+	holding phase = "holding"
+	lifting phase = "lifting"
+	overdue phase = "overdue"
+	undoing phase = "undoing"
+	// An ended override is off its targets, but is still being watched.
+	ended phase = "ended"
+)
+
+// A change is one setting of one lever.
+type change struct {
+	Lever config.Source `json:"lever"`
+	Setting
+	Amount   int       `json:"amount,omitempty"`
+	Lift     []float64 `json:"lift,omitempty"`
+	Services []string  `json:"services"`
+	// Unseen marks a change planned while its lever did not answer.
+	Unseen bool `json:"unseen,omitempty"`
+
+	Status status `json:"status"`
+	// Before is what to put back. Sent is journalled before each write, and
+	// Written is the last hold that was read back, from Process.
+	Before  *Hold  `json:"before,omitempty"`
+	Sent    *Hold  `json:"sent,omitempty"`
+	Written *Hold  `json:"written,omitempty"`
+	Process string `json:"process,omitempty"`
+	// Refusals is the target's count from just before the change.
+	Refusals float64 `json:"refusals,omitempty"`
+	// Problem says why it is not as it should be.
+	Problem string `json:"problem,omitempty"`
+}
+
+type status string
+
+const (
+	pending status = "pending"
+	applied status = "applied"
+	// Someone else changed or removed a displaced change. It is not fought.
+	displaced status = "displaced"
+	// A covered change has ended under a colleague's override, whose undo would
+	// put it back. It is watched until its expiry.
+	covered status = "covered"
+	// A released change has ended without a write of ours; a cleared one, with.
+	released status = "released"
+	cleared  status = "cleared"
+)
+
+func (s status) over() bool { return s == covered || s == released || s == cleared }
+
+// expiry returns the whole second at which a lifetime from start is over.
+func expiry(start time.Time, lifetime time.Duration) time.Time {
+	return start.Add(lifetime + time.Second - 1).Truncate(time.Second)
+}
+
+// liftStep is how long each step of a lift is held.
+func (o *override) liftStep() time.Duration {
+	return min(10*time.Second, max(o.Expires.Sub(o.Started)/10, 500*time.Millisecond))
+}
+
+// want returns what the change's setting should hold now; nil once it should be off.
+func (o *override) want(c *change, now time.Time) *Hold {
+	hold := &Hold{
+		ID: o.ID, Owner: o.Owner, Reason: o.Reason, Amount: c.Amount,
+		Expires: o.Expires.Unix(), Deadline: o.Expires.Add(Grace).Unix(),
+	}
+	switch o.Phase {
+	case holding:
+		return hold
+	case overdue:
+		hold.Deadline = now.Truncate(time.Minute).Add(time.Minute + Grace).Unix()
+		return hold
+	case lifting:
+		if step := int(max(now.Sub(o.Expires), 0) / o.liftStep()); step < len(c.Lift) {
+			hold.Amount = int(math.Ceil(float64(c.Amount) * c.Lift[step]))
+			return hold
+		}
+	}
+	return nil
+}
+
+// A standing is how a change compares with what its lever holds.
+type standing int
+
+const (
+	held standing = iota
+	// extended is held, with a later expiry that a colleague gave it.
+	extended
+	// vacant is free to be written: not applied yet, or erased with the target's process.
+	vacant
+	taken
+)
+
+func (o *override) standing(c *change, state State) standing {
+	found := state.hold(c.Setting)
+	restarted := state.Process != c.Process
+	if found != nil && found.ID == o.ID {
+		switch {
+		case Same(found, c.Written), Same(found, c.Sent):
+			return held
+		case found.Amount == c.Amount && found.Expires > o.Expires.Unix():
+			return extended
+		case c.Status == applied && found.Expires == o.Expires.Unix() && o.Phase != holding && o.Phase != undoing:
+			// A colleague's agent that extended it is lifting or renewing it too.
+			return held
+		case c.Status == applied && restarted:
+			return vacant // an older value, from a map file
+		}
+	}
+	switch {
+	case c.Status == pending && (!state.live(found) || Same(found, c.Before)):
+		return vacant
+	case c.Status == applied && restarted && (!state.live(found) || Same(found, c.Before)):
+		return vacant
+	}
+	return taken
+}
+
+// restore returns what to put back when the change ends: the hold from before,
+// unless that was an override whose time is up.
+func (c *change) restore(now time.Time) *Hold {
+	if c.Before != nil && c.Before.ID != "" && c.Before.Expires <= now.Unix() {
+		return nil
+	}
+	return c.Before
+}
+
+func (o *override) count(match func(*change) bool) (n int) {
+	for _, c := range o.Changes {
+		if match(c) {
+			n++
+		}
+	}
+	return n
+}
+
+func (o *override) all(match func(*change) bool) bool { return o.count(match) == len(o.Changes) }
+
+func (o *override) services() []string {
+	services := []string{}
+	for _, c := range o.Changes {
+		services = append(services, c.Services...)
+	}
+	slices.Sort(services)
+	return slices.Compact(services)
+}
+
+func (o *override) entry(outcome wire.Outcome, detail string) wire.AuditEntry {
+	return wire.AuditEntry{
+		ID: o.ID, Env: o.Env.Name, Runbook: o.Runbook, Target: o.Target, Services: o.services(),
+		Owner: o.Owner, Outcome: outcome, Reason: o.Reason, Detail: detail,
+	}
+}

@@ -1,0 +1,178 @@
+package actions
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spillway-console/spillway/internal/plain"
+	"github.com/spillway-console/spillway/internal/wire"
+	"github.com/spillway-console/spillway/runbooks"
+)
+
+// wideDrop is the percentage from which a drop must be confirmed by name.
+const wideDrop = 50
+
+// override returns the draft as the journal would hold it.
+func (d *draft) override(now time.Time) *override {
+	o := &override{
+		ID: d.id, Env: d.env, Runbook: d.runbook, Target: d.target(), Owner: d.caller.Name, Reason: d.request.Reason,
+		Phase: holding, Started: now, Expires: expiry(now, d.lifetime),
+	}
+	for _, m := range d.moves {
+		c := &change{
+			Lever: m.source.WithoutSecrets(), Setting: m.Setting, Amount: m.amount, Lift: m.lift,
+			Services: m.state.reach(m.Setting), Unseen: m.err != nil, Status: pending, Before: m.found(),
+		}
+		o.Changes = append(o.Changes, c)
+	}
+	return o
+}
+
+func (d *draft) target() string {
+	var targets []string
+	for _, m := range d.moves {
+		targets = once(targets, m.target(m.amount))
+	}
+	if len(d.moves) == 0 {
+		for _, name := range slices.Sorted(maps.Keys(d.request.Arguments)) {
+			targets = append(targets, name+"="+d.request.Arguments[name])
+		}
+	}
+	return list(targets)
+}
+
+// hash covers what the operator agrees to, and no live reading.
+func (d *draft) hash() string {
+	h := sha256.New()
+	fmt.Fprintf(h, "%q %q %d %t\n", d.runbook, d.env.Name, d.lifetime, d.adjusts)
+	for _, m := range d.moves {
+		var old Hold
+		if found := m.found(); m.state.live(found) {
+			old = *found
+		}
+		fmt.Fprintf(h, "%q %q %d %v %q %d %q\n", m.name, m.Setting, m.amount, m.lift, old.ID, old.Amount, old.Raw)
+	}
+	return fmt.Sprintf("%x", h.Sum(nil)[:12])
+}
+
+func (d *draft) preview(passed []*refusal) wire.Run {
+	now := time.Now()
+	o := d.override(now)
+	run := wire.Run{
+		ID: d.id, State: wire.Planned, Env: d.env.Name, Runbook: d.runbook, Target: o.Target,
+		Steps: []wire.Step{}, Reach: d.reach(), Notes: d.notes(passed), Expires: o.Expires, Hash: d.hash(),
+	}
+	for i, m := range d.moves {
+		step := wire.Step{Lever: m.name, Change: m.describe(m.amount), Commands: []string{}, State: wire.StepPlanned}
+		if found := m.found(); m.state.live(found) {
+			step.Change += fmt.Sprintf(" (now: %s)", cmp.Or(found.Raw, m.describe(found.Amount)+", by "+found.Owner))
+		}
+		if m.err != nil {
+			step.Error = m.err.Error()
+		} else {
+			step.Commands = m.Commands(m.Setting, m.found(), o.want(o.Changes[i], now))
+		}
+		run.Steps = append(run.Steps, step)
+		if len(passed) > 0 || m.Control == runbooks.Drop && m.amount >= wideDrop {
+			run.Phrase = cmp.Or(run.Phrase, m.Service, strings.TrimSpace(m.Match))
+		}
+	}
+	return run
+}
+
+// reach says whom each setting touches, summed over the levers that hold it.
+func (d *draft) reach() []string {
+	lines := []string{}
+	bySetting := map[Setting][]move{}
+	for _, m := range d.moves {
+		if m.err == nil {
+			bySetting[m.Setting] = append(bySetting[m.Setting], m)
+		}
+	}
+	for _, m := range d.moves {
+		if tier := bySetting[m.Setting]; len(tier) > 0 {
+			lines = once(lines, reachOf(tier)...)
+		}
+	}
+	return lines
+}
+
+func reachOf(tier []move) []string {
+	var (
+		services     []string
+		caught       catch
+		total, heard float64
+	)
+	for _, m := range tier {
+		for _, service := range m.state.reach(m.Setting) {
+			services = once(services, service)
+			total += m.state.Rates[service]
+		}
+		c := m.catch()
+		caught = catch{caught.seen + c.seen, caught.matched + c.matched, caught.perSecond + c.perSecond}
+		heard += m.traffic.PerSecond
+	}
+	m := tier[0]
+	lines := []string{fmt.Sprintf("acts on %s: %s requests a second now", list(services), rate(total))}
+	switch {
+	case m.Control == runbooks.Drop:
+		lines = append(lines, fmt.Sprintf("would refuse about %s of them a second", rate(total*float64(m.amount)/100)))
+	case m.talkersBy() == "":
+	case caught.matched > 0 && heard > 0:
+		lines = append(lines, fmt.Sprintf("matches %.0f%% of recent traffic, %s requests a second", 100*min(caught.perSecond/heard, 1), rate(caught.perSecond)))
+	case caught.seen > 0:
+		lines = append(lines, "matches none of the top talkers")
+	default:
+		lines = append(lines, fmt.Sprintf("its share of the traffic is unknown: nothing is counted by %s", m.talkersBy()))
+	}
+	if m.Control == runbooks.Throttle && len(tier) > 1 {
+		lines = append(lines, fmt.Sprintf("each of %d levers admits %d a second: %d in all", len(tier), m.amount, len(tier)*m.amount))
+	}
+	return lines
+}
+
+func rate(perSecond float64) string {
+	if perSecond > 0 && perSecond < 10 {
+		return fmt.Sprintf("%.1f", perSecond)
+	}
+	return fmt.Sprintf("%.0f", perSecond)
+}
+
+func (d *draft) notes(passed []*refusal) []string {
+	notes := []string{}
+	for _, r := range passed {
+		notes = append(notes, fmt.Sprintf("overriding %s: %s", r.guard, r.message))
+	}
+	if d.adjusts {
+		notes = append(notes, "adjusts your override "+d.id+" in place")
+	}
+	ending := "lifted"
+	for _, m := range d.moves {
+		if len(m.lift) > 0 {
+			ending = "lifted in steps"
+		}
+		if m.err != nil {
+			notes = once(notes, m.name+" cannot take it now; the agent will keep trying")
+			continue
+		}
+		notes = once(notes, m.state.Abilities[m.Control].Notes...)
+		if skew := m.state.Clock.Sub(m.began).Abs(); skew > time.Minute {
+			notes = once(notes, fmt.Sprintf("the clock of %s is %s off ours, which moves its deadline", m.name, plain.Duration(skew)))
+		}
+		if dead := m.state.dead(m.Setting); len(dead) > 0 {
+			notes = once(notes, fmt.Sprintf("also deletes %d long-expired entries, which could hide this one", len(dead)))
+		}
+	}
+	if len(d.moves) == 0 {
+		return notes
+	}
+	host, _ := os.Hostname()
+	return append(notes, fmt.Sprintf("%s after %s by the agent on %s; without it, the target ends it %s later",
+		ending, plain.Duration(d.lifetime), host, plain.Duration(Grace)))
+}

@@ -1,0 +1,252 @@
+package actions
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/spillway-console/spillway/internal/wire"
+)
+
+const (
+	tendEvery  = time.Second
+	maxBackoff = 5 * time.Second
+)
+
+// A tender keeps one change as its override wants it. Each has a goroutine of
+// its own, so that a sick lever delays no other.
+type tender struct {
+	*keeper
+	change *change
+	lever  *lever
+	wake   chan struct{}
+
+	// round is the keeper's round in which its last whole pass began.
+	round    int
+	stopped  bool
+	rejected bool
+	// commands are those of its last write.
+	commands []string
+}
+
+func (k *keeper) startTender(c *change) *tender {
+	t := &tender{keeper: k, change: c, lever: k.runner.levers.of(c, k.Env), wake: make(chan struct{}, 1)}
+	k.runner.tending.Go(t.run)
+	return t
+}
+
+func (t *tender) run() {
+	ctx := t.runner.ctx
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	defer t.progress.Broadcast()
+	defer func() { t.stopped = true }()
+
+	since, pause := time.Now(), tendEvery
+	for !t.finished && ctx.Err() == nil && slices.Contains(t.Changes, t.change) {
+		round := t.keeper.round
+		if round != t.round {
+			since = time.Now()
+		}
+		took, err := t.pass(since)
+		if errors.Is(err, ErrChanged) { // look at what is there now
+			took, err = t.pass(time.Now())
+		}
+		t.round = round
+		t.progress.Broadcast()
+
+		if pause = min(2*pause, maxBackoff); err == nil {
+			pause = max(tendEvery, 10*took)
+		}
+		// A reading that another tender takes during the pause will serve.
+		since = time.Now()
+		wait := min(pause/2+rand.N(pause/2), t.nextMoment(since).Sub(since))
+		t.unlocked(func() {
+			select {
+			case <-time.After(wait):
+			case <-t.wake:
+			case <-ctx.Done():
+			}
+		})
+	}
+}
+
+func (t *tender) unlocked(f func()) {
+	t.mu.Unlock()
+	defer t.mu.Lock()
+	f()
+}
+
+// pass reads the lever and makes the one write, if any, that is called for.
+func (t *tender) pass(since time.Time) (took time.Duration, err error) {
+	var r reading
+	t.unlocked(func() { r = t.lever.read(t.runner.ctx, since) })
+	if t.finished || t.runner.ctx.Err() != nil {
+		return 0, nil
+	}
+	c, now := t.change, time.Now()
+	if r.err == nil && t.standing(c, r.state) == extended && t.UndoneBy == "" {
+		t.adoptExtension(*r.state.hold(c.Setting))
+	}
+	t.advance(now)
+
+	before := *c
+	switch want := t.want(c, now); {
+	case t.finished:
+	case r.err != nil:
+		err = t.unreachable(r.err, want, now)
+	case want != nil:
+		err = t.hold(r, want)
+	default:
+		err = t.release(r, now)
+	}
+	_, t.rejected = errors.AsType[Rejection](err)
+	if err != nil {
+		c.Problem = err.Error()
+	}
+	if c.Status != before.Status || c.Problem != before.Problem || c.Process != before.Process || !Same(c.Written, before.Written) {
+		t.save()
+	}
+	t.advance(time.Now())
+	return r.took, err
+}
+
+func (t *tender) adoptExtension(found Hold) {
+	t.Phase, t.Expires = holding, time.Unix(found.Expires, 0)
+	t.revive()
+	t.change.Status, t.change.Written = applied, &found
+	t.note(t.entry(wire.OutcomeExtended, "a colleague extended it on "+t.lever.name))
+	t.stir()
+}
+
+func (t *tender) unreachable(err error, want *Hold, now time.Time) error {
+	c := t.change
+	if c.Status.over() || c.Status == displaced && want != nil {
+		return nil
+	}
+	var deadline int64
+	for _, hold := range []*Hold{c.Sent, c.Written} {
+		if hold != nil {
+			deadline = max(deadline, hold.Deadline)
+		}
+	}
+	// Nothing was sent, or the target has ended it by itself.
+	if want == nil && (deadline <= now.Unix() || c.Status == displaced) {
+		c.Status, c.Problem = released, ""
+		return nil
+	}
+	return err
+}
+
+// hold puts the change in force, or keeps it so.
+func (t *tender) hold(r reading, want *Hold) error {
+	c, found := t.change, r.state.hold(t.change.Setting)
+	standing := t.standing(c, r.state)
+	switch {
+	case c.Status.over():
+		return nil
+	case standing == taken:
+		t.displace(replacement(r.name, c.Setting, found, t.ID))
+		return nil
+	case standing == vacant && t.Phase == lifting:
+		c.Status, c.Problem = cleared, ""
+		return nil
+	case standing == vacant:
+		if ready, err := t.prepare(r); !ready {
+			return err
+		}
+	}
+	if !Same(found, want) {
+		if err := t.write(r, found, want); err != nil {
+			return err
+		}
+	}
+	if standing == vacant && (c.Status == applied || c.Problem != "") {
+		outcome, detail := wire.OutcomeApplied, r.name+" has taken it now"
+		if c.Status == applied {
+			outcome, detail = wire.OutcomeReapplied, r.name+" had started anew, and lost it"
+		}
+		t.note(t.entry(outcome, detail))
+	}
+	c.Status, c.Written, c.Process, c.Problem = applied, want, r.state.Process, ""
+	t.sweep(r)
+	return nil
+}
+
+func (t *tender) displace(how string) {
+	c := t.change
+	if c.Problem = how; c.Status != displaced {
+		c.Status = displaced
+		t.note(t.entry(wire.OutcomeDisplaced, how))
+	}
+}
+
+// prepare checks a lever before a write to a vacant setting.
+func (t *tender) prepare(r reading) (ready bool, err error) {
+	c := t.change
+	if c.Unseen && c.Service != "" && !r.state.serves(c.Service) && len(t.Changes) > 1 {
+		t.Changes = slices.DeleteFunc(t.Changes, func(other *change) bool { return other == c }) // it is not of this tier
+		t.save()
+		return false, nil
+	}
+	if whyNot := r.state.Abilities[c.Control].WhyNot; whyNot != "" {
+		return false, errors.New(whyNot)
+	}
+	if c.Service != "" && !r.state.serves(c.Service) {
+		return false, fmt.Errorf("%s no longer has the service %s; undo the override", r.name, c.Service)
+	}
+	if c.Unseen { // no guard has seen this lever yet
+		m, round := move{reading: r, Setting: c.Setting, amount: c.Amount}, t.keeper.round
+		if t.unlocked(func() { m = m.withTraffic(t.runner.ctx) }); round != t.keeper.round {
+			return false, ErrChanged
+		}
+		d := &draft{id: t.ID, env: t.Env, request: wire.Request{Pass: t.Passed}, moves: []move{m}}
+		if refused, _ := d.judge(planGuards); refused != nil {
+			t.displace(fmt.Sprintf("%s refused it on %s: %s", refused.guard, r.name, refused.message))
+			return false, nil
+		}
+		c.Unseen, c.Services, c.Before = false, r.state.reach(c.Setting), m.found()
+	}
+	c.Refusals = r.state.Refusals[r.state.Counter(c.Setting)]
+	return true, nil
+}
+
+// release takes the change off its lever, unless it is no longer ours.
+func (t *tender) release(r reading, now time.Time) error {
+	c, found := t.change, r.state.hold(t.change.Setting)
+	standing := t.standing(c, r.state)
+	switch ours := found != nil && found.ID == t.ID; {
+	case c.Status == cleared, c.Status == released:
+	case ours && standing != taken:
+		if err := t.write(r, found, c.restore(now)); err != nil {
+			return err
+		}
+		c.Status, c.Problem = cleared, ""
+	case standing == vacant, found == nil && c.Status == applied:
+		c.Status, c.Problem = cleared, ""
+	case found == nil:
+		c.Status, c.Problem = released, ""
+	default:
+		c.Status, c.Problem = released, replacement(r.name, c.Setting, found, t.ID)+", and that was left alone"
+		if !ours && found.ID != "" {
+			c.Status = covered
+		}
+	}
+	return nil
+}
+
+func (t *tender) write(r reading, from, to *Hold) (err error) {
+	setting := t.change.Setting
+	t.commands = r.Commands(setting, from, to)
+	if to != nil && to.ID == t.ID && !Same(to, t.change.Sent) {
+		if from != nil && from.ID == t.ID {
+			t.change.Written = from // so that it is known as ours if this write is lost
+		}
+		t.change.Sent = to
+		t.save()
+	}
+	t.unlocked(func() { err = t.lever.set(t.runner.ctx, setting, from, to) })
+	return err
+}

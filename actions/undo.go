@@ -1,0 +1,131 @@
+package actions
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/plain"
+	"github.com/spillway-console/spillway/internal/wire"
+	"github.com/spillway-console/spillway/runbooks"
+)
+
+// Undo takes an override back at once, the caller's or a colleague's.
+func (r *Runner) Undo(ctx context.Context, caller Caller, id, reason, key string) (wire.Run, error) {
+	return r.change(ctx, caller, id, reason, key, "undo", func(k *keeper, entry wire.AuditEntry) (wire.Run, error) {
+		k.Phase, k.UndoneBy, k.UndoReason, k.WatchUntil = undoing, caller.Name, reason, time.Time{}
+		k.called(key)
+		entry.Outcome = wire.OutcomeUndoing
+		k.note(entry) // a full disk must not stop an undo
+		k.settle()
+		return k.result(), nil
+	})
+}
+
+// Extend moves an override's expiry later; by zero, for the environment's usual lifetime.
+func (r *Runner) Extend(ctx context.Context, caller Caller, id string, by time.Duration, reason, key string) (wire.Run, error) {
+	if err := checkLifetime(cmp.Or(by, config.MinLifetime)); err != nil {
+		return wire.Run{}, err
+	}
+	return r.change(ctx, caller, id, reason, key, "extend", func(k *keeper, entry wire.AuditEntry) (wire.Run, error) {
+		if k.Phase == undoing || k.all(func(c *change) bool { return c.Status == displaced }) {
+			return wire.Run{}, fmt.Errorf("override %s is no longer in force, so there is nothing to extend; run %s again", id, k.Runbook)
+		}
+		by = cmp.Or(by, k.Env.Overrides.Lifetime())
+		expires := k.Expires.Add(by).Truncate(time.Second)
+		if now := time.Now(); k.Expires.Before(now) {
+			expires = expiry(now, by)
+		}
+		if err := checkLifetime(max(time.Until(expires).Truncate(time.Second), config.MinLifetime)); err != nil {
+			return wire.Run{}, err
+		}
+		entry.Outcome, entry.Detail = wire.OutcomeExtended, "by "+plain.Duration(by)
+		err := k.amend(entry, key, func(o *override) {
+			o.Phase, o.Expires = holding, expires
+			o.revive()
+		})
+		if err != nil {
+			return wire.Run{}, err
+		}
+		k.settle()
+		return k.result(), nil
+	})
+}
+
+// change finds an override and, if the caller may act on it, calls do with its keeper locked.
+func (r *Runner) change(ctx context.Context, caller Caller, id, reason, key, verb string, do func(*keeper, wire.AuditEntry) (wire.Run, error)) (wire.Run, error) {
+	if err := checkReason(reason); err != nil {
+		return wire.Run{}, err
+	}
+	if run, ok := r.repeated(caller, id, key); ok {
+		return run, nil
+	}
+	o, err := r.locate(ctx, caller, id)
+	if err != nil {
+		return wire.Run{}, err
+	}
+	entry := o.entry("", "")
+	entry.Owner, entry.Reason = caller.Name, reason
+
+	d := &draft{caller: caller}
+	if d.env, err = config.Find(caller.Environments, o.Env.Name); err != nil {
+		d.env.ReadOnly = AllReadOnly(caller.Environments)
+	}
+	if refused, _ := d.judge(accessGuards); refused != nil {
+		refused.message = "cannot " + verb + " it: " + refused.message
+		run := wire.Run{ID: id, Env: o.Env.Name, Runbook: o.Runbook, Target: o.Target, Steps: []wire.Step{}, Reach: []string{}, Notes: []string{}}
+		return r.refuse(run, entry, refused), nil
+	}
+
+	k := r.keep(o)
+	if k.Phase == ended { // and yet it is on a target again
+		k.finish()
+		k.mu.Unlock()
+		k = r.keep(o)
+	}
+	defer k.mu.Unlock()
+	run, err := do(k, entry)
+	if err != nil && len(k.tenders) == 0 {
+		k.finish()
+	}
+	return run, err
+}
+
+// locate returns an override from the journal or else, for adoption, from the levers.
+func (r *Runner) locate(ctx context.Context, caller Caller, id string) (*override, error) {
+	if ValidID(id) {
+		if o, err := r.journal.read(id); err == nil && o.Phase != ended {
+			return o, nil
+		}
+		if k := r.find(id); k != nil { // the journal may have been unwritable
+			o := k.clone()
+			if k.mu.Unlock(); o.Phase != ended {
+				return o, nil
+			}
+		}
+	}
+	own, _ := r.journal.load()
+	view := look(ctx, r.levers, caller.Environments, own)
+	if o := view.found()[id]; o != nil {
+		return o, nil
+	}
+	if silent := view.silent(); len(silent) > 0 {
+		return nil, fmt.Errorf("override %s was not found, but not every lever answered: %w", id, silent[0])
+	}
+	if entry, ok := r.journal.ending(id); ok {
+		return nil, wire.NotFoundf("override %s has already ended (%s at %s); see spillway audit", id, entry.Outcome, entry.Time.Local().Format(time.TimeOnly))
+	}
+	return nil, wire.NotFoundf("there is no override %q; spillway active lists them, a colleague's too if you give its lever's flag", id)
+}
+
+// adopted returns a colleague's hold as an override of ours would be stored.
+func adopted(env config.Environment, setting Setting, hold Hold) *override {
+	expires := time.Unix(hold.Expires, 0)
+	book, _ := runbooks.BuiltInFor(setting.Control)
+	return &override{
+		ID: hold.ID, Env: env, Runbook: book.Name, Target: setting.target(hold.Amount), Owner: hold.Owner, Reason: hold.Reason,
+		Adopted: true, Phase: holding, Started: time.Now(), Expires: expires,
+	}
+}

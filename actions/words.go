@@ -1,0 +1,74 @@
+package actions
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spillway-console/spillway/runbooks"
+)
+
+// describe says what the setting does: "drop 30% of app".
+func (s Setting) describe(amount int) string {
+	var on string
+	if s.Service != "" {
+		on = " on " + s.Service
+	}
+	switch s.Control {
+	case runbooks.BlockIP:
+		return "block " + s.Match + on
+	case runbooks.BlockUserAgent:
+		return fmt.Sprintf("block user agent %q%s", s.Match, on)
+	case runbooks.BlockPath:
+		return "block path " + s.Match + on
+	case runbooks.Throttle:
+		return fmt.Sprintf("throttle %s to %d/s%s", s.Match, amount, on)
+	case runbooks.Drop:
+		return fmt.Sprintf("drop %d%%%s", amount, on)
+	}
+	return strings.TrimSpace(string(s.Control)+" "+s.Match) + on
+}
+
+// target is the setting in the few words that follow a runbook's name: "app 30%".
+func (s Setting) target(amount int) string {
+	target := strings.TrimSpace(s.Service + " " + s.Match)
+	switch s.Control.Shape().Amount {
+	case runbooks.Percent:
+		return fmt.Sprintf("%s %d%%", target, amount)
+	case runbooks.Count:
+		return fmt.Sprintf("%s %d/s", target, amount)
+	}
+	return target
+}
+
+// list joins names, cutting a long list short.
+func list(names []string) string {
+	const most = 6
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
+	}
+	return strings.Join(names, ", ")
+}
+
+// once adds the lines that are not there yet.
+func once(lines []string, more ...string) []string {
+	for _, line := range more {
+		if line != "" && !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// replacement says who did what to a setting that we held.
+func replacement(lever string, setting Setting, found *Hold, id string) string {
+	switch {
+	case found == nil:
+		return "someone else removed it from " + lever
+	case found.ID == "":
+		return fmt.Sprintf("someone else set it to %q on %s", found.Raw, lever)
+	case found.ID == id:
+		return fmt.Sprintf("someone else changed it to %s on %s", setting.describe(found.Amount), lever)
+	}
+	return fmt.Sprintf("%s's override %s holds it on %s", found.Owner, found.ID, lever)
+}

@@ -1,0 +1,100 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+)
+
+// A Client is one connection to an agent. Several calls may be under way at once.
+type Client struct {
+	Hello Hello
+	conn  *websocket.Conn
+
+	mu      sync.Mutex
+	seq     int
+	waiting map[int]chan Reply
+	// err is set before closed is.
+	err    error
+	closed chan struct{}
+}
+
+// Dial connects to an agent. ctx bounds only the connecting.
+func Dial(ctx context.Context, url string, via *http.Client) (*Client, error) {
+	conn, _, err := websocket.Dial(ctx, url, &websocket.DialOptions{HTTPClient: via, Subprotocols: []string{Protocol}}) //nolint:bodyclose // Dial closes it
+	if err != nil {
+		return nil, err
+	}
+	conn.SetReadLimit(MaxMessage)
+	var first Message
+	if conn.Subprotocol() != Protocol {
+		err = fmt.Errorf("it does not speak %s; run the same version of spillway at both ends", Protocol)
+	} else if err = wsjson.Read(ctx, conn, &first); err == nil && first.Hello == nil {
+		err = errors.New("it did not introduce itself; check that it is a spillway agent")
+	}
+	if err != nil {
+		_ = conn.CloseNow()
+		return nil, err
+	}
+	c := &Client{Hello: *first.Hello, conn: conn, waiting: map[int]chan Reply{}, closed: make(chan struct{})}
+	go c.receive()
+	return c, nil
+}
+
+func (c *Client) receive() {
+	defer close(c.closed)
+	for {
+		var message Message
+		if c.err = wsjson.Read(context.Background(), c.conn, &message); c.err != nil {
+			return
+		}
+		if reply := message.Reply; reply != nil {
+			c.mu.Lock()
+			if waiter, ok := c.waiting[reply.Seq]; ok {
+				delete(c.waiting, reply.Seq)
+				waiter <- *reply
+			}
+			c.mu.Unlock()
+		}
+	}
+}
+
+// Call sends a call and waits for its reply. An *Error is the agent's answer;
+// after any other error it is unknown whether the call took effect.
+func (c *Client) Call(ctx context.Context, call Call) (Reply, error) {
+	waiter := make(chan Reply, 1)
+	c.mu.Lock()
+	c.seq++
+	call.Seq, c.waiting[c.seq] = c.seq, waiter
+	c.mu.Unlock()
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.waiting, call.Seq)
+	}()
+	if err := wsjson.Write(ctx, c.conn, call); err != nil {
+		return Reply{}, err
+	}
+	select {
+	case reply := <-waiter:
+		if reply.Error != nil {
+			return reply, reply.Error
+		}
+		return reply, nil
+	case <-c.closed:
+		return Reply{}, c.err
+	case <-ctx.Done():
+		return Reply{}, ctx.Err()
+	}
+}
+
+// Close ends the connection.
+func (c *Client) Close() {
+	_ = c.conn.CloseNow()
+	<-c.closed
+}

@@ -1,0 +1,73 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/runbooks"
+)
+
+// Protocol is the WebSocket subprotocol, which carries the version.
+const Protocol = "spillway.v1"
+
+// The largest messages that an agent and a caller accept.
+const (
+	MaxCall    = 1 << 20
+	MaxMessage = 64 << 20
+)
+
+// A Method is something that a caller can ask of an agent.
+type Method string
+
+// The methods.
+const (
+	MethodPlan    Method = "plan"
+	MethodConfirm Method = "confirm"
+	MethodUndo    Method = "undo"
+	MethodExtend  Method = "extend"
+	// MethodResume takes up the journal's unfinished work.
+	MethodResume Method = "resume"
+	// MethodYield asks a private agent to exit, so that a newer one can take over.
+	MethodYield Method = "yield"
+)
+
+// A Call is one message from a caller.
+type Call struct {
+	// Seq is given back in the reply.
+	Seq    int    `json:"seq"`
+	Method Method `json:"method"`
+	// Key is the same when a call is sent again, so that it is applied once.
+	Key string `json:"key,omitempty"`
+	ID  string `json:"id,omitempty"`
+	// Request is what to plan or confirm. An undo uses its Reason, and an
+	// extension its Reason and For.
+	Request Request `json:"request,omitzero"`
+	Hash    string  `json:"hash,omitempty"`
+	Local   *Local  `json:"local,omitempty"`
+}
+
+// Local is what only the private agent takes from a caller.
+type Local struct {
+	Owner        string               `json:"owner"`
+	Environments []config.Environment `json:"environments"`
+	Runbook      runbooks.Runbook     `json:"runbook,omitzero"`
+}
+
+// A Message is one message from an agent. The first is a Hello.
+type Message struct {
+	Hello *Hello `json:"hello,omitempty"`
+	Reply *Reply `json:"reply,omitempty"`
+}
+
+// Hello introduces an agent.
+type Hello struct {
+	// Built is the time of the agent's binary.
+	Built time.Time `json:"built"`
+}
+
+// A Reply answers the Call with the same Seq.
+type Reply struct {
+	Seq   int    `json:"seq"`
+	Error *Error `json:"error,omitempty"`
+	Run   Run    `json:"run,omitzero"`
+}
