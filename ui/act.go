@@ -1,0 +1,178 @@
+package ui
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/spillway-console/spillway/internal/wire"
+	"github.com/spillway-console/spillway/themes"
+	"github.com/spillway-console/spillway/ui/widget"
+)
+
+// pickRunbook begins the way from a row to a change: menu, form, preview, result.
+func (m *model) pickRunbook() tea.Cmd {
+	s := m.screen().selection()
+	if s.lost {
+		return m.complain(selectionLost)
+	}
+	menu, service := &menu{title: "Runbooks"}, ""
+	if s.service != nil {
+		menu.title, service = m.world.titled("Runbooks for "+serviceName(*s.service), s.service.Env), s.service.Service
+	}
+	for _, r := range m.world.remedies() {
+		if s.service == nil || r.env == s.service.Env {
+			menu.items = append(menu.items, m.remedyItem(r, service, s.service == nil && m.world.severalEnvs()))
+		}
+	}
+	if len(menu.items) == 0 {
+		return m.complain("There are no runbooks.")
+	}
+	return tea.Batch(m.show(menu), m.freshSurvey())
+}
+
+func (m *model) remedyItem(r remedy, service string, withEnv bool) menuItem {
+	return menuItem{
+		name: words(when(withEnv, r.env), r.runbook.Name),
+		remark: func() widget.Line {
+			return widget.Join(m.world.readiness(r).Fit(13), text(r.runbook.Summary))
+		},
+		about: func() (themes.Role, string) {
+			offer, surveyed := m.world.offer(r)
+			switch {
+			case offer.WhyNot != "":
+				return themes.Degraded, offer.WhyNot
+			case surveyed && service != "" && !slices.Contains(offer.Services, service):
+				return themes.Degraded, fmt.Sprintf("It has no lever on %s itself. It can act on %s.", service, actsOn(offer))
+			}
+			return themes.Muted, r.runbook.Description
+		},
+		choose: func() tea.Cmd { return m.fillIn(r, service, nil) },
+	}
+}
+
+// fillIn opens a runbook's form. With arguments given, it goes on to the preview.
+func (m *model) fillIn(r remedy, service string, given map[string]string) tea.Cmd {
+	if offer, _ := m.world.offer(r); offer.WhyNot != "" && len(given) == 0 {
+		return m.show(&message{role: themes.Degraded, title: m.world.titled(r.runbook.Name+" is unavailable", r.env), back: m.dialog, lay: func(s *sheet) {
+			s.add("Why", themes.Text, offer.WhyNot)
+		}})
+	}
+	f := newForm(m.world, r, service, given)
+	if m.show(f); len(given) > 0 {
+		return m.submit(f)
+	}
+	return nil
+}
+
+func (m *model) submit(f *form) tea.Cmd {
+	request, err := f.request()
+	if f.err = err; err != nil {
+		return nil
+	}
+	return m.plan(f, request)
+}
+
+func (m *model) plan(f *form, request wire.Request) tea.Cmd {
+	waiting := &message{role: themes.Accent, title: m.world.titled(request.Runbook, request.Env), busy: true, back: f, lay: func(s *sheet) {
+		s.add("Planning…", themes.Muted, "Nothing is changed until you confirm.")
+	}}
+	m.show(waiting)
+	return after(func() (wire.Run, error) { return m.Desk.Plan(m.ctx, request) }, func(plan wire.Run, err error) tea.Cmd {
+		switch {
+		case m.dialog != waiting:
+			return nil
+		case err != nil:
+			f.err = err
+			return m.show(f)
+		case plan.State == wire.Refused:
+			return m.show(m.refusal(f, request, plan))
+		}
+		return m.show(m.preview(f, request, plan))
+	})
+}
+
+func (m *model) refusal(f *form, request wire.Request, run wire.Run) *message {
+	d := m.outcome(run)
+	d.back = f
+	if run.Passable {
+		d.pass = func() tea.Cmd {
+			request.Pass = append(slices.Clone(request.Pass), string(run.Guard))
+			return m.plan(f, request)
+		}
+	}
+	describe := d.lay
+	d.lay = func(s *sheet) {
+		describe(s)
+		s.gap()
+		s.add("", themes.Muted, when(run.Passable, "If you are sure, o overrides this one guard. You will see the plan first, and your name and reason go on the record."))
+	}
+	return d
+}
+
+// preview holds the plan as it was shown, and that is what is confirmed.
+func (m *model) preview(f *form, request wire.Request, plan wire.Run) *confirmation {
+	reason := newInput("Reason", "", "why, for whoever reads the record")
+	reason.check = func() error {
+		if reason.value() == "" {
+			return errors.New("a reason is needed; a few words will do")
+		}
+		return nil
+	}
+	d := &confirmation{
+		title: m.world.titled("Preview: "+words(plan.Runbook, plan.Target), plan.Env), verb: "Apply", back: f, inputs: []*input{reason},
+		lay: func(s *sheet) {
+			s.add("OVERRIDES", themes.Critical, when(len(request.Pass) > 0, "the "+strings.Join(request.Pass, " and ")+" guard, on the record"))
+			m.world.describeRun(s, plan)
+		},
+	}
+	if phrase := cmp.Or(plan.Phrase, strings.Join(request.Pass, " ")); phrase != "" {
+		typed := newInput("Type "+phrase, "", "to show that you mean it")
+		typed.check = func() error {
+			if typed.value() != phrase {
+				return fmt.Errorf("type %s exactly, or press esc", phrase)
+			}
+			return nil
+		}
+		d.grave, d.inputs = true, append(d.inputs, typed)
+	}
+	d.confirm = func() tea.Cmd {
+		request.Reason = reason.value()
+		return m.change("Applying", func() (wire.Run, error) { return m.Desk.Confirm(m.ctx, request, plan) },
+			func(run wire.Run) *message { return m.refusal(f, request, run) })
+	}
+	return d
+}
+
+// change sends what has been confirmed and shows how it went. refused, if set, words a refusal.
+func (m *model) change(doing string, send func() (wire.Run, error), refused func(wire.Run) *message) tea.Cmd {
+	waiting := &message{role: themes.Accent, title: doing + "…", busy: true, lay: func(s *sheet) {
+		s.add("Sent", themes.Text, "Waiting for the target to read it back. Hiding this does not stop it.")
+	}}
+	m.show(waiting)
+	return after(send, func(run wire.Run, err error) tea.Cmd {
+		result := m.outcome(run)
+		switch {
+		case err != nil:
+			result = &message{role: themes.Critical, title: doing + " did not finish", lay: func(s *sheet) {
+				s.add("Error", themes.Text, err.Error())
+				s.add("Next", themes.Text, "Some of it may have been done. The Runbooks tab lists what is in force.")
+			}}
+		case run.State == wire.Refused && refused != nil:
+			result = refused(run)
+		}
+		if m.dialog == waiting || m.dialog == nil && m.prompt == nil {
+			m.show(result)
+		} else {
+			m.notice = notice{result.role, result.title}
+		}
+		// A list read before the change must not be the last word.
+		m.polls.active.hurry()
+		m.polls.audit.hurry()
+		return m.poll()
+	})
+}

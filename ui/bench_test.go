@@ -1,0 +1,52 @@
+package ui
+
+import (
+	"fmt"
+	"testing"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
+
+	"github.com/spillway-console/spillway/internal/fleet"
+)
+
+// steadyWatcher has the same history for every row, so that the fake's own work is not timed.
+type steadyWatcher struct {
+	Watcher
+	points []fleet.Point
+}
+
+func (w steadyWatcher) History(fleet.Key, fleet.Field) []fleet.Point { return w.points }
+
+// BenchmarkConsole times a message and the frame that follows it, at 200x50.
+func BenchmarkConsole(b *testing.B) {
+	for _, rows := range []int{5000, 50000} {
+		c := fakeConsole(calm(numbered(rows)...), &fakeDesk{})
+		c.Watcher = steadyWatcher{c.Watcher, c.Watcher.History(c.Watcher.Snapshot().Rows[fleet.Pool][9].Key, fleet.InUse)}
+		c.View = "pools"
+		m := newModel(b.Context(), c)
+		send := func(msgs ...tea.Msg) {
+			for _, msg := range msgs {
+				m.Update(msg)
+				m.View()
+			}
+		}
+		key := func(r rune) tea.Msg { return tea.KeyPressMsg{Code: r, Text: string(r)} }
+		refresh := reply(func() tea.Cmd { m.takeSnapshot(); return nil })
+		send(tea.ColorProfileMsg{Profile: colorprofile.ANSI256}, tea.WindowSizeMsg{Width: 200, Height: 50})
+		for _, step := range []struct {
+			name string
+			msgs []tea.Msg
+		}{
+			{"refresh", []tea.Msg{refresh}},
+			{"down-and-up", []tea.Msg{key('j'), key('k')}},
+			{"filter-and-clear", []tea.Msg{key('/'), tea.PasteMsg{Content: "svc-4321"}, namedKeys["esc"]}},
+		} {
+			b.Run(fmt.Sprintf("%s/%d", step.name, rows), func(b *testing.B) {
+				for b.Loop() {
+					send(step.msgs...)
+				}
+			})
+		}
+	}
+}

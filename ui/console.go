@@ -1,0 +1,70 @@
+// Package ui is the console. Update routes, commands do all the I/O, and
+// screens only draw.
+package ui
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/txn"
+	"github.com/spillway-console/spillway/internal/wire"
+	"github.com/spillway-console/spillway/runbooks"
+	"github.com/spillway-console/spillway/themes"
+)
+
+// A Watcher is where the console's readings come from. Only Detail may block.
+type Watcher interface {
+	Snapshot() *fleet.Snapshot
+	Changed() <-chan struct{}
+	History(key fleet.Key, field fleet.Field) []fleet.Point
+	// Backfill is told the rows on screen, so that their history is fetched.
+	Backfill(keys []fleet.Key)
+	Detail(ctx context.Context, key fleet.Key) (fleet.Detail, error)
+}
+
+// A Desk takes the console's requests, and applies every guard. All but
+// Runbooks may block.
+type Desk interface {
+	Runbooks() []runbooks.Runbook
+	Resume(ctx context.Context) error
+	Survey(ctx context.Context) wire.Survey
+	Plan(ctx context.Context, request wire.Request) (wire.Run, error)
+	Confirm(ctx context.Context, request wire.Request, plan wire.Run) (wire.Run, error)
+	Undo(ctx context.Context, id, reason string) (wire.Run, error)
+	Extend(ctx context.Context, id string, by time.Duration, reason string) (wire.Run, error)
+	Active(ctx context.Context) wire.Active
+	Audit(ctx context.Context) ([]wire.AuditEntry, error)
+}
+
+// A Console is everything that the console runs with.
+type Console struct {
+	Environments []config.Environment
+	Watcher      Watcher
+	Desk         Desk
+	// Find searches logs for a transaction.
+	Find func(ctx context.Context, logs []string, id string) (txn.Result, error)
+
+	// View is the tab to open on, one of Views.
+	View  string
+	Theme themes.Theme
+	// ThemeDir holds the user's own themes.
+	ThemeDir string
+	ASCII    bool
+}
+
+// Run shows the console until the operator quits or ctx ends.
+func (c Console) Run(ctx context.Context) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	const framesPerSecond = 120 // the library's most; an idle screen draws none
+	_, err := tea.NewProgram(newModel(ctx, c), tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(framesPerSecond)).Run()
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,167 @@
+package ui
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+)
+
+// A binding is one line of the key table, from which come dispatch, the footer,
+// the help page and docs/keys.md.
+type binding struct {
+	group string
+	keys  []string
+	// shown stands for keys in the help, where listing them all would not do.
+	shown string
+	help  string
+	do    func(m *model, key string) tea.Cmd
+	// hint, if set, gives the footer's word for the key, or none while it is of no use.
+	hint func(*model, selection) string
+}
+
+func keyTable() []binding {
+	return slices.Concat(
+		grouped("Act", []binding{
+			{keys: []string{"enter"}, help: "open the selected row", do: plainly((*model).openSelection), hint: func(_ *model, s selection) string { return s.verb }},
+			{keys: []string{"r"}, help: "pick a runbook for the selected service", do: plainly((*model).pickRunbook), hint: always("runbook")},
+			{keys: []string{"u"}, help: "undo an override", do: plainly((*model).undo), hint: whileInForce("undo")},
+			{keys: []string{"e"}, help: "extend an override", do: plainly((*model).extend), hint: whileInForce("extend")},
+		}),
+		grouped("Look", []binding{
+			{keys: []string{"esc"}, help: "clear the filter, go back, or stop a search", do: goBack, hint: backHint},
+			{keys: []string{"/"}, help: "filter: a regular expression; !TEXT inverts, -f TEXT is fuzzy", do: plainly((*model).askFilter), hint: onLists("filter")},
+			{keys: []string{":"}, help: "type a command; tab completes it", do: plainly((*model).askCommand), hint: always("command")},
+			{keys: []string{"t"}, help: "find a transaction in the logs", do: plainly((*model).askTransaction), hint: always("transaction")},
+			{keys: []string{"s", "S"}, help: "sort by the next column; reverse the order", do: (*model).cycleSort, hint: onLists("sort")},
+			{keys: []string{"p"}, help: "pause the readings, or resume", do: plainly((*model).togglePause), hint: pauseHint},
+			{keys: []string{"c"}, help: "copy the selection, over SSH too", do: plainly((*model).copySelection), hint: always("copy")},
+			{keys: []string{"i"}, help: "list the sources, with state, age and error", do: plainly((*model).showSources), hint: always("sources")},
+			{keys: []string{"m"}, help: "give the mouse to the terminal, or take it back", do: plainly((*model).toggleMouse)},
+			{keys: []string{"?", "f1"}, help: "show the keys and commands", do: plainly((*model).showHelp)},
+			{keys: []string{"q"}, help: "go back or, from a tab, quit", do: backOrQuit},
+		}),
+		grouped("Move", []binding{
+			{keys: []string{"1", "2", "3", "4", "5", "6", "7", "8"}, shown: "1-8", help: "go to a tab", do: func(m *model, key string) tea.Cmd { return m.showTab(int(key[0] - '1')) }},
+			{keys: []string{"tab", "right"}, help: "next tab", do: func(m *model, _ string) tea.Cmd { return m.showTab(m.tab + 1) }},
+			{keys: []string{"shift+tab", "left"}, help: "previous tab", do: func(m *model, _ string) tea.Cmd { return m.showTab(m.tab - 1) }},
+			{keys: []string{"j", "down"}, help: "down", do: move(1, 0)},
+			{keys: []string{"k", "up"}, help: "up", do: move(-1, 0)},
+			{keys: []string{"pgdown", "ctrl+f"}, help: "a page down", do: move(0, 1)},
+			{keys: []string{"pgup", "ctrl+b"}, help: "a page up", do: move(0, -1)},
+			{keys: []string{"g", "home"}, help: "to the top", do: move(-math.MaxInt32/2, 0)},
+			{keys: []string{"G", "end"}, help: "to the bottom", do: move(math.MaxInt32/2, 0)},
+		}),
+	)
+}
+
+func grouped(group string, bindings []binding) []binding {
+	for i := range bindings {
+		bindings[i].group = group
+	}
+	return bindings
+}
+
+func plainly(do func(*model) tea.Cmd) func(*model, string) tea.Cmd {
+	return func(m *model, _ string) tea.Cmd { return do(m) }
+}
+
+func when(ok bool, verb string) string {
+	if ok {
+		return verb
+	}
+	return ""
+}
+
+func always(verb string) func(*model, selection) string {
+	return func(*model, selection) string { return verb }
+}
+
+func whileInForce(verb string) func(*model, selection) string {
+	return func(m *model, _ selection) string { return when(len(m.world.active.Overrides) > 0, verb) }
+}
+
+func onLists(verb string) func(*model, selection) string {
+	return func(m *model, _ selection) string {
+		_, ok := m.screen().(list)
+		return when(ok, verb)
+	}
+}
+
+func backHint(m *model, _ selection) string {
+	if list, ok := m.screen().(list); ok {
+		return when(list.Filter() != "", "clear filter")
+	}
+	return "back"
+}
+
+func pauseHint(m *model, _ selection) string {
+	if m.world.paused() {
+		return "resume"
+	}
+	return "pause"
+}
+
+func move(lines, pages int) func(*model, string) tea.Cmd {
+	return func(m *model, _ string) tea.Cmd {
+		m.screen().Move(lines + pages*max(m.frame.bodyLines-3, 1))
+		return nil
+	}
+}
+
+func goBack(m *model, _ string) tea.Cmd {
+	m.back()
+	return nil
+}
+
+func backOrQuit(m *model, _ string) tea.Cmd {
+	if m.back() {
+		return nil
+	}
+	return tea.Quit
+}
+
+const selectionLost = "No row is selected. Choose one with ↑ or ↓."
+
+func (m *model) openSelection() tea.Cmd {
+	switch s := m.screen().selection(); {
+	case s.lost:
+		return m.complain(selectionLost)
+	case s.open != nil:
+		return s.open(m)
+	}
+	return nil
+}
+
+func (m *model) cycleSort(key string) tea.Cmd {
+	list, ok := m.screen().(list)
+	if !ok {
+		return m.complain("This page has nothing to sort.")
+	}
+	title, reversed := list.Sort()
+	if key == "S" {
+		list.SetSort(title, !reversed)
+		return nil
+	}
+	titles := append(list.Sortable(), "")
+	list.SetSort(titles[(slices.Index(titles, title)+1)%len(titles)], false)
+	return nil
+}
+
+func (m *model) togglePause() tea.Cmd {
+	if !m.world.paused() {
+		m.world.pausedAt = m.world.now
+		return nil
+	}
+	m.world.pausedAt = time.Time{}
+	m.takeSnapshot()
+	return nil
+}
+
+func (m *model) toggleMouse() tea.Cmd {
+	if m.mouseOff = !m.mouseOff; m.mouseOff {
+		return m.say("The mouse now selects text. Press m to take it back.")
+	}
+	return m.say("The mouse now works the console.")
+}

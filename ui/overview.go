@@ -1,0 +1,145 @@
+package ui
+
+import (
+	"slices"
+
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/themes"
+	"github.com/spillway-console/spillway/ui/widget"
+)
+
+type serviceCol = widget.Column[*fleet.Service]
+
+func newOverview(w *world) screen {
+	key := func(s *fleet.Service) fleet.Key { return fleet.Key{ServiceKey: s.ServiceKey} }
+	l := &listing[fleet.Key, *fleet.Service]{
+		world: w,
+		rows: func() []*fleet.Service {
+			services := make([]*fleet.Service, len(w.snapshot.Services))
+			for i := range services {
+				services[i] = &w.snapshot.Services[i]
+			}
+			return services
+		},
+		heading: func() widget.Line { return w.headline("") },
+		empty:   func() []string { return w.noRows("") },
+		choose:  func(s *fleet.Service) selection { return w.chooseRow(asRow(s)) },
+		panel:   w.servicePanel,
+		chart:   key,
+	}
+	l.Key, l.Columns = key, w.overviewColumns()
+	l.Search = func(s *fleet.Service) string { return searchText(asRow(s)) }
+	return l
+}
+
+func (w *world) overviewColumns() []serviceCol {
+	mean := latencyMean.column()
+	mean.Has = func(row *fleet.Row) bool { return latencyMean.known(row) && !latencyP99.known(row) }
+	shed := shedRate.column()
+	shed.Has, shed.Spare = shedRate.known, 1
+	trend := rowColumn{Spare: 5, Has: requestRate.known, Cell: func(row *fleet.Row) widget.Line { return w.sparkline(row, requestRate, 8) }}
+	up := serversUp.column()
+	up.Spare = widget.Luxury + 1
+	return []serviceCol{
+		own(w.envColumn()), own(serviceColumn), own(w.stateColumn()),
+		own(requestRate.column()), own(trend), own(errorRatio.column()), own(latencyP99.column()), own(mean),
+		worst(fleet.Breaker, rowColumn{Title: "BREAKERS", Spare: 1, Cell: w.breakersCell}),
+		worst(fleet.Pool, rowColumn{Spare: 6, Cell: gauge}),
+		worst(fleet.Pool, rowColumn{Title: "POOL", Right: true, Cell: poolCell, Compare: widget.By(inUse.rank)}),
+		worst(fleet.Queue, rowColumn{Title: "QUEUE", Spare: 1, Right: true, Cell: queueCell, Compare: widget.By(depth.rank)}),
+		own(shed), own(up), own(whyColumn),
+	}
+}
+
+// own makes a column of rows show a service's own figures.
+func own(column rowColumn) serviceCol { return through(column, asRow) }
+
+// worst makes a column of rows show a service's worst row of a kind.
+func worst(kind fleet.Kind, column rowColumn) serviceCol {
+	column.Has = func(*fleet.Row) bool { return true }
+	return through(column, func(s *fleet.Service) *fleet.Row { return s.Worst(kind) })
+}
+
+// through leaves the cell blank where pick gives no row.
+func through(c rowColumn, pick func(*fleet.Service) *fleet.Row) serviceCol {
+	column := serviceCol{Title: c.Title, Width: c.Width, Right: c.Right, Name: c.Name, Flex: c.Flex, Spare: c.Spare}
+	column.Cell = func(s *fleet.Service) widget.Line {
+		if row := pick(s); row != nil {
+			return c.Cell(row)
+		}
+		return nil
+	}
+	if c.Has != nil {
+		column.Has = func(s *fleet.Service) bool {
+			row := pick(s)
+			return row != nil && c.Has(row)
+		}
+	}
+	if c.Compare != nil {
+		unknown := &fleet.Row{}
+		orUnknown := func(s *fleet.Service) *fleet.Row {
+			if row := pick(s); row != nil {
+				return row
+			}
+			return unknown
+		}
+		column.Compare = func(a, b *fleet.Service) int { return c.Compare(orUnknown(a), orUnknown(b)) }
+	}
+	return column
+}
+
+func (w *world) breakersCell(row *fleet.Row) widget.Line {
+	if stateWord(row) == noData {
+		return muted("–")
+	}
+	return w.state(row)
+}
+
+func poolCell(row *fleet.Row) widget.Line {
+	if row.Health.Severity() >= fleet.Degraded.Severity() {
+		return inUse.cell(row).As(healthRoles[row.Health])
+	}
+	return inUse.cell(row)
+}
+
+func queueCell(row *fleet.Row) widget.Line {
+	bare := depth
+	bare.limit = 0
+	if row.Figures[fleet.Growth].Above(0) && row.Figures[fleet.Depth].Above(0) {
+		return widget.Join(widget.Text(themes.Degraded, "↑"), bare.cell(row))
+	}
+	return bare.cell(row)
+}
+
+// servicePanel fills the room under a short list with the selected service's rows and charts.
+func (w *world) servicePanel(s *fleet.Service, width, height int) []widget.Line {
+	lines := []widget.Line{widget.Rule(w.verdict(asRow(s)), nil, width)}
+	room := height - 1
+	if room >= 2*shortestChart-1 {
+		room -= shortestChart
+	}
+	rows := widget.Grid(w.memberColumns(), s.Rows[:min(len(s.Rows), room)], width)[1:]
+	if len(s.Rows) > room {
+		rows[room-1] = muted(" and " + plural(len(s.Rows)-room+1, "more row") + "; enter lists them")
+	}
+	if len(rows) > 0 && height-len(rows) > shortestChart+1 {
+		rows = append(rows, nil)
+	}
+	left := height - 1 - len(rows)
+	return slices.Concat(lines, rows, w.charts(asRow(s), width, left, left))
+}
+
+// memberColumns list a service's rows, of every kind.
+func (w *world) memberColumns() []rowColumn {
+	return []rowColumn{
+		{Title: "KIND", Name: true, Cell: func(row *fleet.Row) widget.Line { return muted(string(row.Kind)) }},
+		nameColumn,
+		w.stateColumn(),
+		{Title: "NOW", Width: 24, Flex: true, Cell: func(row *fleet.Row) widget.Line {
+			if !hasData(row) {
+				return muted(row.Why)
+			}
+			return widget.Separated(widget.Space(1), gauge(row), summary(row))
+		}},
+	}
+}

@@ -1,0 +1,161 @@
+package ui
+
+import (
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/wire"
+)
+
+// A reply is the rest of a job, to be done on the model once its I/O is over.
+type reply func() tea.Cmd
+
+// after does work away from the model, then hands its result to then, on it.
+func after[T any](work func() (T, error), then func(T, error) tea.Cmd) tea.Cmd {
+	return func() tea.Msg {
+		result, err := work()
+		return reply(func() tea.Cmd { return then(result, err) })
+	}
+}
+
+// A question is asked again and again, but never twice at once.
+type question struct {
+	waiting bool
+	asked   time.Time
+}
+
+const (
+	pollEvery   = 1500 * time.Millisecond
+	detailEvery = 4500 * time.Millisecond
+)
+
+func ask[T any](q *question, every time.Duration, work func() (T, error), then func(T, error)) tea.Cmd {
+	if q.waiting || time.Since(q.asked) < every {
+		return nil
+	}
+	q.waiting, q.asked = true, time.Now()
+	return after(work, func(answer T, err error) tea.Cmd {
+		q.waiting = false
+		then(answer, err)
+		return nil
+	})
+}
+
+// hurry makes the question due.
+func (q *question) hurry() { q.asked = time.Time{} }
+
+type polls struct {
+	active, audit, survey question
+	backfilled            []fleet.Key
+}
+
+// poll asks whatever is due.
+func (m *model) poll() tea.Cmd {
+	cmds := []tea.Cmd{m.askActive(), m.askAudit()}
+	if m.tab == runbooksTab || m.dialog != nil {
+		cmds = append(cmds, m.askSurvey())
+	}
+	if page, ok := m.screen().(*detailPage); ok && !m.world.paused() {
+		cmds = append(cmds, page.ask(m))
+	}
+	return tea.Batch(cmds...)
+}
+
+func (m *model) askActive() tea.Cmd {
+	work := func() (wire.Active, error) { return m.Desk.Active(m.ctx), nil }
+	return ask(&m.polls.active, pollEvery, work, func(active wire.Active, _ error) {
+		m.world.active = active
+		m.refreshTab(runbooksTab)
+	})
+}
+
+func (m *model) askAudit() tea.Cmd {
+	work := func() ([]wire.AuditEntry, error) { return m.Desk.Audit(m.ctx) }
+	return ask(&m.polls.audit, pollEvery, work, func(entries []wire.AuditEntry, err error) {
+		if m.world.auditErr = err; len(entries) != len(m.world.audit) && (err == nil || len(entries) > 0) {
+			m.world.audit = entries
+			m.screen().refresh()
+		}
+	})
+}
+
+func (m *model) askSurvey() tea.Cmd {
+	work := func() (wire.Survey, error) { return m.Desk.Survey(m.ctx), nil }
+	return ask(&m.polls.survey, pollEvery, work, func(survey wire.Survey, _ error) {
+		m.world.survey = survey
+		m.refreshTab(runbooksTab)
+		if form, ok := m.dialog.(*form); ok {
+			form.offer(m.world)
+		}
+	})
+}
+
+// freshSurvey drops talkers that may be long out of date, and asks again.
+func (m *model) freshSurvey() tea.Cmd {
+	if time.Since(m.polls.survey.asked) > 2*pollEvery {
+		m.world.survey.Talkers = nil
+	}
+	m.polls.survey.hurry()
+	return m.askSurvey()
+}
+
+func (m *model) refreshTab(tab int) {
+	if m.screen() == m.tabs[tab] {
+		m.screen().refresh()
+	}
+}
+
+func (m *model) resume() tea.Cmd {
+	work := func() (struct{}, error) { return struct{}{}, m.Desk.Resume(m.ctx) }
+	return after(work, func(_ struct{}, err error) tea.Cmd {
+		if err != nil {
+			return m.complain("Unfinished overrides were not taken up: " + err.Error())
+		}
+		return nil
+	})
+}
+
+func (m *model) awaitSecond() tea.Cmd {
+	return tea.Every(time.Second, func(time.Time) tea.Msg {
+		return reply(func() tea.Cmd {
+			m.screen().Restyle()
+			return tea.Batch(m.awaitSecond(), m.poll())
+		})
+	})
+}
+
+func (m *model) awaitChange() tea.Cmd {
+	return func() tea.Msg {
+		select {
+		case <-m.ctx.Done():
+			return nil
+		case <-m.Watcher.Changed():
+			return reply(func() tea.Cmd {
+				m.takeSnapshot()
+				return m.awaitChange()
+			})
+		}
+	}
+}
+
+// settling is how long the sources get to give their first readings. Until
+// then a cursor that nobody has touched stays with whatever is worst.
+const settling = 5 * time.Second
+
+func (m *model) takeSnapshot() {
+	m.world.take(m.Watcher.Snapshot())
+	m.screen().refresh()
+	if list, ok := m.screen().(list); ok && !m.touched && m.world.now.Sub(m.world.opened) < settling {
+		list.Rewind()
+	}
+}
+
+func (m *model) backfill() {
+	if keys := m.screen().charted(); len(keys) > 0 && !slices.Equal(keys, m.polls.backfilled) {
+		m.polls.backfilled = keys
+		m.Watcher.Backfill(keys)
+	}
+}

@@ -1,0 +1,115 @@
+package ui
+
+import (
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/wire"
+	"github.com/spillway-console/spillway/ui/widget"
+)
+
+// A screen is a tab, or a page opened over one.
+type screen interface {
+	// refresh takes in what has changed in the world.
+	refresh()
+	// Restyle is called each second, for what shows an age.
+	Restyle()
+	// draw begins with the screen's heading, and uses at most height lines.
+	draw(width, height int) []widget.Line
+	Move(n int)
+	// Click is given a place under the heading, and reports whether to open the selection.
+	Click(x, y int) bool
+	selection() selection
+	// charted lists the rows whose history is on screen.
+	charted() []fleet.Key
+}
+
+// A list is a screen that can be filtered and sorted.
+type list interface {
+	Filter() string
+	SetFilter(filter string)
+	Sortable() []string
+	Sort() (title string, reversed bool)
+	SetSort(title string, reversed bool)
+	Rewind()
+}
+
+// A selection is what is under the cursor. Any part may be missing.
+type selection struct {
+	// lost is set when the selected row has gone, and none has been chosen since.
+	lost     bool
+	service  *fleet.ServiceKey
+	override *wire.Override
+	text     func() string
+	// verb says in the footer what open does.
+	verb string
+	open func(*model) tea.Cmd
+}
+
+var tabs = []struct {
+	title, short string
+	// kind is that of the rows whose troubles the tab counts.
+	kind fleet.Kind
+	open func(*world) screen
+}{
+	{title: "Overview", open: newOverview},
+	{title: "Breakers", kind: fleet.Breaker, open: rowsOf(fleet.Breaker)},
+	{title: "Pools", kind: fleet.Pool, open: rowsOf(fleet.Pool)},
+	{title: "Queues", kind: fleet.Queue, open: rowsOf(fleet.Queue)},
+	{title: "Shedding", kind: fleet.Shed, open: rowsOf(fleet.Shed)},
+	runbooksTab:     {title: "Runbooks", open: newRunbooks},
+	transactionsTab: {title: "Transactions", short: "Txns", open: newTransactions},
+	{title: "Timeline", open: newTimeline},
+}
+
+const (
+	runbooksTab     = 5
+	transactionsTab = 6
+)
+
+// Views lists the tabs' names as --view takes them.
+func Views() []string {
+	names := make([]string, len(tabs))
+	for i, tab := range tabs {
+		names[i] = strings.ToLower(tab.title)
+	}
+	return names
+}
+
+func (m *model) screen() screen {
+	if n := len(m.pages); n > 0 {
+		return m.pages[n-1]
+	}
+	return m.tabs[m.tab]
+}
+
+func (m *model) showTab(tab int) tea.Cmd {
+	m.tab, m.pages = (tab+len(tabs))%len(tabs), nil
+	m.screen().refresh()
+	return m.poll()
+}
+
+func (m *model) showPage(page screen) tea.Cmd {
+	m.pages = append(m.pages, page)
+	page.refresh()
+	return m.poll()
+}
+
+// back undoes the last thing that narrowed the view, and reports whether there was one.
+func (m *model) back() bool {
+	if search, ok := m.screen().(*transactions); ok && search.abandon() {
+		return true
+	}
+	if list, ok := m.screen().(list); ok && list.Filter() != "" {
+		list.SetFilter("")
+		return true
+	}
+	if len(m.pages) == 0 {
+		return false
+	}
+	m.pages = m.pages[:len(m.pages)-1]
+	m.screen().refresh()
+	return true
+}
