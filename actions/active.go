@@ -10,6 +10,7 @@ import (
 
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/runbooks"
 )
@@ -84,7 +85,7 @@ func (v view) found() map[string]*override {
 		}
 		slices.Sort(books)
 		slices.Sort(targets)
-		o.Runbook, o.Target = strings.Join(books, "+"), list(targets)
+		o.Runbook, o.Target = strings.Join(books, "+"), plain.List(targets)
 	}
 	return found
 }

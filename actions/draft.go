@@ -181,7 +181,7 @@ func (d *draft) add(r reading, change runbooks.Change, service string, ability A
 	if ability.Together {
 		setting.Service = ""
 		if service != "" && len(r.state.Services) > 1 {
-			d.stray(object("%s cannot %s for %s alone, only for all of %s; leave service= out", r.name, change.Control, service, list(r.state.Services)))
+			d.stray(object("%s cannot %s for %s alone, only for all of %s; leave service= out", r.name, change.Control, service, plain.List(r.state.Services)))
 		}
 	}
 	if ability.Matches != nil && !slices.Contains(ability.Matches, change.Match) {

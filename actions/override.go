@@ -80,7 +80,7 @@ const (
 	// A covered change has ended under a colleague's override, whose undo would
 	// put it back. It is watched until its expiry.
 	covered status = "covered"
-	// A released change has ended without a write of ours; a cleared one, with.
+	// A released change had been displaced when it ended; a cleared one had not.
 	released status = "released"
 	cleared  status = "cleared"
 )

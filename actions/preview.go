@@ -44,7 +44,7 @@ func (d *draft) target() string {
 			targets = append(targets, name+"="+d.request.Arguments[name])
 		}
 	}
-	return list(targets)
+	return plain.List(targets)
 }
 
 // hash covers what the operator agrees to, and no live reading.
@@ -119,7 +119,7 @@ func reachOf(tier []move) []string {
 		heard += m.traffic.PerSecond
 	}
 	m := tier[0]
-	lines := []string{fmt.Sprintf("acts on %s: %s requests a second now", list(services), rate(total))}
+	lines := []string{fmt.Sprintf("acts on %s: %s requests a second now", plain.List(services), rate(total))}
 	switch {
 	case m.Control == runbooks.Drop:
 		lines = append(lines, fmt.Sprintf("would refuse about %s of them a second", rate(total*float64(m.amount)/100)))

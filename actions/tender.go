@@ -123,7 +123,10 @@ func (t *tender) adoptExtension(found Hold) {
 
 func (t *tender) unreachable(err error, want *Hold, now time.Time) error {
 	c := t.change
-	if c.Status.over() || c.Status == displaced && want != nil {
+	if c.Status == displaced && want == nil {
+		c.Status, c.Problem = released, ""
+	}
+	if c.Status.over() || c.Status == displaced {
 		return nil
 	}
 	var deadline int64
@@ -133,8 +136,8 @@ func (t *tender) unreachable(err error, want *Hold, now time.Time) error {
 		}
 	}
 	// Nothing was sent, or the target has ended it by itself.
-	if want == nil && (deadline <= now.Unix() || c.Status == displaced) {
-		c.Status, c.Problem = released, ""
+	if want == nil && deadline <= now.Unix() {
+		c.Status, c.Problem = cleared, ""
 		return nil
 	}
 	return err
@@ -147,6 +150,9 @@ func (t *tender) hold(r reading, want *Hold) error {
 	switch {
 	case c.Status.over():
 		return nil
+	case standing == taken && c.Status == pending && c.Unseen:
+		// What is there may be on its way out, held up by the same outage.
+		return errors.New(replacement(r.name, c.Setting, found, t.ID))
 	case standing == taken:
 		t.displace(replacement(r.name, c.Setting, found, t.ID))
 		return nil

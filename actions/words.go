@@ -41,15 +41,6 @@ func (s Setting) target(amount int) string {
 	return target
 }
 
-// list joins names, cutting a long list short.
-func list(names []string) string {
-	const most = 6
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
-	}
-	return strings.Join(names, ", ")
-}
-
 // once adds the lines that are not there yet.
 func once(lines []string, more ...string) []string {
 	for _, line := range more {

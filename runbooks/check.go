@@ -11,15 +11,10 @@ import (
 	"github.com/spillway-console/spillway/internal/yamlfile"
 )
 
-const formatVersion = 1
-
 var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
 
 // check finds the runbook's mistakes, and gives its literal values their one spelling.
 func (r Runbook) check(file yamlfile.File) error {
-	if err := file.CheckVersion(r.Version, formatVersion); err != nil {
-		return err
-	}
 	if !validName.MatchString(r.Name) {
 		return file.Errorf(yamlfile.Path{"name"}, "name %q cannot be typed as one word; use letters, digits and dashes", r.Name)
 	}

@@ -10,8 +10,6 @@ import (
 	"github.com/spillway-console/spillway/internal/yamlfile"
 )
 
-const formatVersion = 1
-
 // The bounds on how often sources are read and how long an override lasts.
 const (
 	MinInterval = 50 * time.Millisecond
@@ -29,9 +27,6 @@ func readFile(path string) (Config, error) {
 	var doc document
 	file, err := yamlfile.Read(path, &doc)
 	if err != nil {
-		return Config{}, err
-	}
-	if err := file.CheckVersion(doc.Version, formatVersion); err != nil {
 		return Config{}, err
 	}
 	cfg := Config{File: path, Theme: themePath(filepath.Dir(path), doc.Theme)}

@@ -136,7 +136,8 @@ func (s *Source) settle(dir string) error {
 			*address = "http://" + *address
 		}
 		u, err := url.Parse(*address)
-		if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
+		// An @ after the host is most likely a password's end, and would be shown.
+		if err != nil || strings.Contains(u.EscapedPath(), "@") || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 			return fmt.Errorf("%s %s is not a URL; write it as http://HOST:PORT, with any password percent-encoded", s.Kind(), userinfo.ReplaceAllString(*address, "$1"))
 		}
 	}

@@ -1,6 +1,7 @@
 package plain
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -32,4 +33,13 @@ func Suggest[Name ~string](given Name, choices []Name) string {
 		return "use one of " + strings.Join(known[:most], ", ") + ", ..."
 	}
 	return "use one of " + strings.Join(known, ", ")
+}
+
+// List joins names, cutting a long list short.
+func List(names []string) string {
+	const most = 6
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
+	}
+	return strings.Join(names, ", ")
 }

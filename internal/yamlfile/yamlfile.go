@@ -17,6 +17,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// Version is the newest `version:` that a file may state. One with none is the first.
+const Version = 1
+
 // MaxSize is the largest file that is read.
 const MaxSize = 4 << 20
 
@@ -71,6 +74,10 @@ func Decode(name string, data []byte, into any) (File, error) {
 func (f File) decode(into any) error {
 	if f.root.Kind == 0 {
 		return nil
+	}
+	var head struct{ Version int }
+	if f.root.Decode(&head) == nil && head.Version > Version {
+		return f.Errorf(Path{"version"}, "version %d is newer than this spillway reads (%d); upgrade spillway", head.Version, Version)
 	}
 	shape := checker{File: f, checked: map[visit]bool{}}
 	if err := shape.check(f.root, reflect.TypeOf(into), "the file"); err != nil {
