@@ -74,13 +74,10 @@ func idAndLogs(o *options, args []string) (id string, logs []string, err error) 
 	if err != nil {
 		return "", nil, err
 	}
-	for _, env := range cfg.Environments {
-		logs = append(logs, env.Logs...)
-	}
-	if len(logs) == 0 {
+	if logs = cfg.Logs(); len(logs) == 0 {
 		return "", nil, usagef("no logs to search; give --logs GLOB, or list logs in %s", cmp.Or(cfg.File, config.DefaultFile()))
 	}
-	return args[0], slices.Compact(logs), nil
+	return args[0], logs, nil
 }
 
 // concludeSearch says "not found" only if everything was searched.

@@ -3,6 +3,7 @@ package config
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/spillway-console/spillway/internal/cidr"
@@ -16,6 +17,15 @@ type Config struct {
 	Theme string
 	// Environments are those selected, by name. There is at least one.
 	Environments []Environment
+}
+
+// Logs lists the logs of all the environments.
+func (c Config) Logs() []string {
+	var logs []string
+	for _, env := range c.Environments {
+		logs = append(logs, env.Logs...)
+	}
+	return slices.Compact(logs)
 }
 
 // An Environment is a fleet that is watched and acted on as one. Its JSON form

@@ -67,6 +67,15 @@ func listFiles(ctx context.Context, logs []string, found *findings) []*logFile {
 	return l.files
 }
 
+// Count returns how many files a search of logs would read, and what it could not.
+func Count(ctx context.Context, logs []string) (files int, problems []string) {
+	found := findings{problems: []string{}}
+	if len(logs) > 0 {
+		files = len(listFiles(ctx, logs, &found))
+	}
+	return files, found.problems
+}
+
 func (l *lister) expand(glob string) []string {
 	if _, err := os.Lstat(glob); err == nil {
 		return []string{glob}
