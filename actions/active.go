@@ -81,7 +81,7 @@ func (v view) found() map[string]*override {
 		var books, targets []string
 		for _, c := range o.Changes {
 			book, _ := runbooks.BuiltInFor(c.Control)
-			books, targets = once(books, book.Name), once(targets, c.target(c.Amount))
+			books, targets = plain.Once(books, book.Name), plain.Once(targets, c.target(c.Amount))
 		}
 		slices.Sort(books)
 		slices.Sort(targets)
@@ -121,7 +121,6 @@ func Active(ctx context.Context, journal *Journal, levers *Levers, environments 
 		}
 		active.Overrides = append(active.Overrides, listed)
 	}
-	slices.SortFunc(active.Overrides, func(a, b wire.Override) int { return cmp.Or(a.Expires.Compare(b.Expires), cmp.Compare(a.ID, b.ID)) })
 	return active
 }
 
@@ -140,11 +139,11 @@ func (v view) list(o *override) wire.Override {
 		case c.Status.over():
 		case r.err != nil:
 			silent++
-			problems = once(problems, r.err.Error())
+			problems = plain.Once(problems, r.err.Error())
 		case standing == taken:
-			problems = once(problems, cmp.Or(c.Problem, replacement(r.name, c.Setting, found, o.ID)))
+			problems = plain.Once(problems, cmp.Or(c.Problem, replacement(r.name, c.Setting, found, o.ID)))
 		case standing == vacant || !r.state.live(found):
-			problems = once(problems, cmp.Or(c.Problem, r.name+" does not have it yet"))
+			problems = plain.Once(problems, cmp.Or(c.Problem, r.name+" does not have it yet"))
 		default:
 			inForce++
 			renewed = renewed || found.Deadline > found.Expires+int64(Grace.Seconds())

@@ -23,7 +23,7 @@ func (k *keeper) apply(plan *override, adjusts bool, preview wire.Run, key strin
 	}
 	var changes []string
 	for _, step := range preview.Steps {
-		changes = once(changes, step.Change)
+		changes = plain.Once(changes, step.Change)
 	}
 	entry := plan.entry(wire.OutcomeStarted, strings.Join(changes, "; ")+" for "+plain.Duration(plan.Expires.Sub(plan.Started).Truncate(time.Second)))
 	entry.Passed = plan.Passed
@@ -134,7 +134,7 @@ func (k *keeper) result() wire.Run {
 		} else if step.State == wire.StepFailed && run.State == wire.Done {
 			run.State = wire.Failed
 		}
-		problems = once(problems, c.Problem)
+		problems = plain.Once(problems, c.Problem)
 		run.Steps = append(run.Steps, step)
 	}
 	verb := "undone"

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/parallel"
 	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/runbooks"
@@ -23,6 +24,8 @@ type Caller struct {
 	Name         string
 	Viewer       bool
 	Environments []config.Environment
+	// Astray is a refusal by the targets guard that the caller has already found.
+	Astray string
 }
 
 // A draft is a plan in the making: what guards judge and previews show.
@@ -85,6 +88,9 @@ func (r *Runner) draft(ctx context.Context, caller Caller, book runbooks.Runbook
 	if err := cmp.Or(checkLifetime(d.lifetime), checkReason(request.Reason), checkPass(request.Pass)); err != nil {
 		return nil, err
 	}
+	if caller.Astray != "" {
+		d.stray(refuse("%s", caller.Astray))
+	}
 	if d.astray != nil && !d.astray.passable {
 		return d, nil
 	}
@@ -95,7 +101,7 @@ func (r *Runner) draft(ctx context.Context, caller Caller, book runbooks.Runbook
 	for _, change := range changes {
 		d.aim(change, readings)
 	}
-	d.moves = each(d.moves, func(m move) move { return m.withTraffic(ctx) })
+	d.moves = parallel.Each(d.moves, func(m move) move { return m.withTraffic(ctx) })
 	if own := r.adjustable(d); own != "" {
 		d.id, d.adjusts = own, true
 	}
@@ -143,16 +149,9 @@ func (d *draft) aim(change runbooks.Change, readings []reading) {
 		d.stray(refuse("%s", whyNot))
 		return
 	}
-	services, service := servicesOf(able), change.Service
-	if service == "" && !together(change.Control, able) {
-		if len(services) != 1 {
-			d.stray(refuse("service= is missing, and there are %d to choose from; %s", len(services), plain.Suggest("", services)))
-			return
-		}
-		service = services[0]
-	}
-	if service != "" && !slices.Contains(services, service) {
-		d.stray(refuse("no lever can %s service %q; %s", change.Control, service, plain.Suggest(service, services)))
+	service, err := ChooseService(change.Service, servicesOf(able), together(change.Control, able))
+	if err != nil {
+		d.stray(refuse("%v", err))
 		return
 	}
 	first := len(d.moves)
@@ -174,6 +173,20 @@ func (d *draft) aim(change runbooks.Change, readings []reading) {
 			d.moves = append(d.moves, move{reading: r, Setting: planned[i].Setting, amount: change.Amount, lift: change.Lift})
 		}
 	}
+}
+
+// ChooseService returns the service to act on: the one named, else the only
+// one. It is empty where none is named and the levers cover all of them together.
+func ChooseService(named string, services []string, together bool) (string, error) {
+	switch {
+	case named != "" && !slices.Contains(services, named):
+		return "", fmt.Errorf("no lever can do that to service %q; %s", named, plain.Suggest(named, services))
+	case named != "" || together:
+		return named, nil
+	case len(services) == 1:
+		return services[0], nil
+	}
+	return "", fmt.Errorf("service= is missing, and there are %d to choose from; %s", len(services), plain.Suggest("", services))
 }
 
 func (d *draft) add(r reading, change runbooks.Change, service string, ability Ability) {
@@ -208,7 +221,7 @@ func ableTo(control runbooks.Control, readings []reading) (able []reading, whyNo
 	if len(able) > 0 {
 		return able, ""
 	}
-	return nil, cmp.Or(whyNot, fmt.Sprintf("no source here is a lever for %s; add --haproxy SOCKET", control))
+	return nil, cmp.Or(whyNot, fmt.Sprintf("no source here is a lever for %s; add --haproxy SOCKET, --gate URL or --agent URL", control))
 }
 
 func together(control runbooks.Control, able []reading) bool {

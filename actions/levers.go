@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/parallel"
 )
 
 const leverTimeout = 3 * time.Second
@@ -50,6 +51,9 @@ func (l *Levers) of(c *change, env config.Environment) *lever {
 	}
 	return l.get(c.Lever)
 }
+
+// Any reports whether the environment has a lever of its own.
+func (l *Levers) Any(env config.Environment) bool { return len(l.in(env)) > 0 }
 
 func (l *Levers) in(env config.Environment) []*lever {
 	var levers []*lever
@@ -123,16 +127,5 @@ func (l *lever) traffic(ctx context.Context) (Traffic, error) {
 
 func readAll(ctx context.Context, levers []*lever) []reading {
 	now := time.Now()
-	return each(levers, func(l *lever) reading { return l.read(ctx, now) })
-}
-
-// each calls f on all the items at once, so that a sick one delays no other.
-func each[In, Out any](items []In, f func(In) Out) []Out {
-	results := make([]Out, len(items))
-	var group sync.WaitGroup
-	for i, item := range items {
-		group.Go(func() { results[i] = f(item) })
-	}
-	group.Wait()
-	return results
+	return parallel.Each(levers, func(l *lever) reading { return l.read(ctx, now) })
 }

@@ -156,9 +156,9 @@ func (o *override) standing(c *change, state State) standing {
 }
 
 // restore returns what to put back when the change ends: the hold from before,
-// unless that was an override whose time is up.
-func (c *change) restore(now time.Time) *Hold {
-	if c.Before != nil && c.Before.ID != "" && c.Before.Expires <= now.Unix() {
+// unless that was an override whose time is up, or this one by another agent.
+func (c *change) restore(id string, now time.Time) *Hold {
+	if c.Before != nil && c.Before.ID != "" && (c.Before.ID == id || c.Before.Expires <= now.Unix()) {
 		return nil
 	}
 	return c.Before

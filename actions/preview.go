@@ -37,7 +37,7 @@ func (d *draft) override(now time.Time) *override {
 func (d *draft) target() string {
 	var targets []string
 	for _, m := range d.moves {
-		targets = once(targets, m.target(m.amount))
+		targets = plain.Once(targets, m.target(m.amount))
 	}
 	if len(d.moves) == 0 {
 		for _, name := range slices.Sorted(maps.Keys(d.request.Arguments)) {
@@ -97,7 +97,7 @@ func (d *draft) reach() []string {
 	}
 	for _, m := range d.moves {
 		if tier := bySetting[m.Setting]; len(tier) > 0 {
-			lines = once(lines, reachOf(tier)...)
+			lines = plain.Once(lines, reachOf(tier)...)
 		}
 	}
 	return lines
@@ -111,7 +111,7 @@ func reachOf(tier []move) []string {
 	)
 	for _, m := range tier {
 		for _, service := range m.state.reach(m.Setting) {
-			services = once(services, service)
+			services = plain.Once(services, service)
 			total += m.state.Rates[service]
 		}
 		c := m.catch()
@@ -158,15 +158,15 @@ func (d *draft) notes(passed []*refusal) []string {
 			ending = "lifted in steps"
 		}
 		if m.err != nil {
-			notes = once(notes, m.name+" cannot take it now; the agent will keep trying")
+			notes = plain.Once(notes, m.name+" cannot take it now; the agent will keep trying")
 			continue
 		}
-		notes = once(notes, m.state.Abilities[m.Control].Notes...)
+		notes = plain.Once(notes, m.state.Abilities[m.Control].Notes...)
 		if skew := m.state.Clock.Sub(m.began).Abs(); skew > time.Minute {
-			notes = once(notes, fmt.Sprintf("the clock of %s is %s off ours, which moves its deadline", m.name, plain.Duration(skew)))
+			notes = plain.Once(notes, fmt.Sprintf("the clock of %s is %s off ours, which moves its deadline", m.name, plain.Duration(skew)))
 		}
 		if dead := m.state.dead(m.Setting); len(dead) > 0 {
-			notes = once(notes, fmt.Sprintf("also deletes %d long-expired entries, which could hide this one", len(dead)))
+			notes = plain.Once(notes, fmt.Sprintf("also deletes %d long-expired entries, which could hide this one", len(dead)))
 		}
 	}
 	if len(d.moves) == 0 {

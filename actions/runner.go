@@ -11,6 +11,7 @@ import (
 
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/parallel"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/runbooks"
 )
@@ -49,7 +50,7 @@ func (r *Runner) Resume() {
 		for _, problem := range problems {
 			log.Print(problem)
 		}
-		each(overrides, func(o *override) bool {
+		parallel.Each(overrides, func(o *override) bool {
 			o.Env = o.Env.WithSecrets()
 			k := r.keep(o)
 			defer k.mu.Unlock()
@@ -93,6 +94,17 @@ func (r *Runner) keep(o *override) *keeper {
 		}
 		k.mu.Unlock()
 	}
+}
+
+// keepAfresh is keep, but gives up the watch on an ended override of the same ID.
+func (r *Runner) keepAfresh(o *override) *keeper {
+	k := r.keep(o)
+	if k.Phase == ended {
+		k.finish()
+		k.mu.Unlock()
+		return r.keep(o)
+	}
+	return k
 }
 
 // find returns an override's keeper, locked, or nil.
@@ -194,7 +206,7 @@ func (r *Runner) Confirm(ctx context.Context, caller Caller, book runbooks.Runbo
 	for _, p := range passed {
 		o.Passed = append(o.Passed, string(p.guard))
 	}
-	k := r.keep(o)
+	k := r.keepAfresh(o)
 	defer k.mu.Unlock()
 	return k.apply(o, d.adjusts, run, key)
 }

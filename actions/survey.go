@@ -7,6 +7,7 @@ import (
 
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/parallel"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/runbooks"
 )
@@ -18,9 +19,9 @@ const topTalkers = 10
 // most. It changes nothing.
 func Survey(ctx context.Context, levers *Levers, environments []config.Environment, books []runbooks.Runbook) wire.Survey {
 	survey := wire.Survey{Offers: []wire.Offer{}, Talkers: []wire.Talker{}}
-	for _, part := range each(environments, func(env config.Environment) wire.Survey {
+	for _, part := range parallel.Each(environments, func(env config.Environment) wire.Survey {
 		readings := readAll(ctx, levers.in(env))
-		part := wire.Survey{Talkers: talkers(ctx, env.Name, readings)}
+		part := wire.Survey{Talkers: MergeTalkers(talkers(ctx, env.Name, readings))}
 		for _, book := range books {
 			part.Offers = append(part.Offers, offer(env.Name, book, readings))
 		}
@@ -54,33 +55,43 @@ func offer(env string, book runbooks.Runbook, readings []reading) wire.Offer {
 	return o
 }
 
-func talkers(ctx context.Context, env string, readings []reading) []wire.Talker {
-	rates, totals := map[wire.Talker]float64{}, map[string]float64{}
-	for _, traffic := range each(readings, func(r reading) (traffic Traffic) {
-		if r.err == nil {
-			traffic, _ = r.lever.traffic(ctx) // a lever that counts no talkers adds none
+func talkers(ctx context.Context, env string, readings []reading) [][]wire.Talker {
+	return parallel.Each(readings, func(r reading) []wire.Talker {
+		if r.err != nil {
+			return nil
 		}
-		return traffic
-	}) {
-		counted := map[string]bool{}
-		for _, talker := range traffic.Talkers {
-			rates[wire.Talker{Env: env, By: talker.By, Value: talker.Value}] += talker.PerSecond
-			if !counted[talker.By] {
-				counted[talker.By] = true
-				totals[talker.By] += traffic.PerSecond
+		traffic, _ := r.lever.traffic(ctx) // a lever that counts no talkers adds none
+		for i, talker := range traffic.Talkers {
+			traffic.Talkers[i].Env, traffic.Talkers[i].Share = env, fleet.Of(talker.PerSecond/traffic.PerSecond)
+		}
+		return traffic.Talkers
+	})
+}
+
+// MergeTalkers adds up the talkers that several levers or agents see, and keeps the busiest.
+func MergeTalkers(lists [][]wire.Talker) []wire.Talker {
+	rates, totals := map[wire.Talker]float64{}, map[wire.Talker]float64{}
+	for _, list := range lists {
+		counted := map[wire.Talker]bool{}
+		for _, t := range list {
+			rates[wire.Talker{Env: t.Env, By: t.By, Value: t.Value}] += t.PerSecond
+			kind := wire.Talker{Env: t.Env, By: t.By}
+			if share, _ := t.Share.Get(); share > 0 && !counted[kind] {
+				counted[kind] = true
+				totals[kind] += t.PerSecond / share
 			}
 		}
 	}
-	var all []wire.Talker
-	for talker, perSecond := range rates {
-		talker.PerSecond, talker.Share = perSecond, fleet.Of(min(perSecond/totals[talker.By], 1))
-		all = append(all, talker)
+	all := []wire.Talker{}
+	for t, perSecond := range rates {
+		t.PerSecond, t.Share = perSecond, fleet.Of(min(perSecond/totals[wire.Talker{Env: t.Env, By: t.By}], 1))
+		all = append(all, t)
 	}
 	slices.SortFunc(all, busiestFirst)
-	listed := map[string]int{}
+	listed := map[[2]string]int{}
 	return slices.DeleteFunc(all, func(t wire.Talker) bool {
-		listed[t.By]++
-		return listed[t.By] > topTalkers
+		listed[[2]string{t.Env, t.By}]++
+		return listed[[2]string{t.Env, t.By}] > topTalkers
 	})
 }
 

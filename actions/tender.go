@@ -226,7 +226,7 @@ func (t *tender) release(r reading, now time.Time) error {
 	switch ours := found != nil && found.ID == t.ID; {
 	case c.Status == cleared, c.Status == released:
 	case ours && standing != taken:
-		if err := t.write(r, found, c.restore(now)); err != nil {
+		if err := t.write(r, found, c.restore(t.ID, now)); err != nil {
 			return err
 		}
 		c.Status, c.Problem = cleared, ""

@@ -79,12 +79,7 @@ func (r *Runner) change(ctx context.Context, caller Caller, id, reason, key, ver
 		return r.refuse(run, entry, refused), nil
 	}
 
-	k := r.keep(o)
-	if k.Phase == ended { // and yet it is on a target again
-		k.finish()
-		k.mu.Unlock()
-		k = r.keep(o)
-	}
+	k := r.keepAfresh(o)
 	defer k.mu.Unlock()
 	run, err := do(k, entry)
 	if err != nil && len(k.tenders) == 0 {

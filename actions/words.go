@@ -2,7 +2,6 @@ package actions
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spillway-console/spillway/runbooks"
@@ -39,16 +38,6 @@ func (s Setting) target(amount int) string {
 		return fmt.Sprintf("%s %d/s", target, amount)
 	}
 	return target
-}
-
-// once adds the lines that are not there yet.
-func once(lines []string, more ...string) []string {
-	for _, line := range more {
-		if line != "" && !slices.Contains(lines, line) {
-			lines = append(lines, line)
-		}
-	}
-	return lines
 }
 
 // replacement says who did what to a setting that we held.

@@ -3,11 +3,11 @@ package agent
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/spillway-console/spillway/actions/levers/haproxy"
 	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/parallel"
 )
 
 // Advice is the config that a lever lacks.
@@ -22,20 +22,13 @@ func (d *Desk) Advice(ctx context.Context) []Advice {
 	defer cancel()
 	var sockets []string
 	for _, env := range d.environments {
-		for _, source := range env.Sources {
-			if source.Kind() == config.HAProxy {
-				sockets = append(sockets, source.HAProxy)
-			}
+		for _, source := range env.Of(config.HAProxy) {
+			sockets = append(sockets, source.HAProxy)
 		}
 	}
-	advice := make([]Advice, len(sockets))
-	var asking sync.WaitGroup
-	for i, socket := range sockets {
-		asking.Go(func() {
-			lines, _ := haproxy.New(socket).Missing(ctx) // its source says why it is down
-			advice[i] = Advice{"haproxy " + socket, lines}
-		})
-	}
-	asking.Wait()
+	advice := parallel.Each(sockets, func(socket string) Advice {
+		lines, _ := haproxy.New(socket).Missing(ctx) // its source says why it is down
+		return Advice{"haproxy " + socket, lines}
+	})
 	return slices.DeleteFunc(advice, func(a Advice) bool { return len(a.Lines) == 0 })
 }

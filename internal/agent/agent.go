@@ -13,6 +13,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"github.com/spillway-console/spillway/actions"
 	"github.com/spillway-console/spillway/actions/levers/haproxy"
@@ -52,8 +53,11 @@ func act(ctx context.Context, runner *actions.Runner, caller actions.Caller, boo
 	return wire.Run{}, fmt.Errorf("the agent does not know the method %q; run the same version of spillway at both ends", call.Method)
 }
 
-// maxCalls is how many calls of one connection are under way at once.
-const maxCalls = 16
+// The limits on one connection: calls under way at once, and their rate.
+const (
+	maxCalls       = 16
+	callsPerSecond = 100
+)
 
 // converse serves one caller's connection until it or ctx ends. A call that has
 // begun is seen through even if the caller leaves.
@@ -67,12 +71,15 @@ func converse(ctx context.Context, w http.ResponseWriter, r *http.Request, answe
 	if conn.Subprotocol() != wire.Protocol || wsjson.Write(ctx, conn, wire.Message{Hello: &wire.Hello{Built: built()}}) != nil {
 		return
 	}
+	ctx, stop := wire.Heartbeat(ctx, conn)
+	defer stop()
+	pace := rate.NewLimiter(callsPerSecond, 4*callsPerSecond)
 	var calls errgroup.Group
 	calls.SetLimit(maxCalls)
 	defer calls.Wait() //nolint:errcheck // an error only means that the caller has left
 	for {
 		var call wire.Call
-		if wsjson.Read(ctx, conn, &call) != nil {
+		if wsjson.Read(ctx, conn, &call) != nil || pace.Wait(ctx) != nil {
 			return
 		}
 		calls.Go(func() error {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/spillway-console/spillway/actions"
@@ -16,30 +18,55 @@ import (
 	"github.com/spillway-console/spillway/runbooks"
 )
 
-const callTimeout = time.Minute
-
 // A Desk is where the console and the CLI ask for changes and learn what is in
-// force. It reads levers and the journal itself, but only agents write to them.
+// force. It reads its own levers and journal, but only agents write to them: the
+// private one, and the deployed ones among its sources.
 type Desk struct {
 	environments []config.Environment
-	books        []runbooks.Runbook
 	owner        string
 	dir          stateDir
 	journal      *actions.Journal
 	levers       *actions.Levers
+	remotes      []*remote
+	own          []runbooks.Runbook
+
+	mu sync.Mutex
+	// known has the runbooks of deployed agents too, once a survey has heard of them.
+	known []runbooks.Runbook
+	// trail is the merged audit trail, made of so many entries.
+	trail  []wire.AuditEntry
+	merged int
 }
 
 // NewDesk returns the current user's desk. It starts nothing.
 func NewDesk(environments []config.Environment) (*Desk, error) {
 	built()
-	return &Desk{
+	d := &Desk{
 		environments: environments,
-		books:        Runbooks(),
+		own:          Runbooks(),
 		owner:        owner(),
 		dir:          stateDir(config.StateDir()),
 		journal:      actions.OpenJournal(config.StateDir()),
 		levers:       actions.NewLevers(openLever),
-	}, nil
+	}
+	d.known = slices.Clip(d.own)
+	for _, env := range environments {
+		for _, source := range env.Of(config.Agent) {
+			r, err := newRemote(env, source)
+			if err != nil {
+				return nil, wire.Usagef("%w", err)
+			}
+			d.remotes = append(d.remotes, r)
+		}
+	}
+	return d, nil
+}
+
+// Close ends the desk's connections.
+func (d *Desk) Close() {
+	for _, r := range d.remotes {
+		r.close()
+	}
 }
 
 // Runbooks loads the built-in runbooks and the user's own.
@@ -56,92 +83,50 @@ func owner() string {
 	return plain.Line(fmt.Sprintf("%.64s", cmp.Or(name, fmt.Sprint("uid", os.Getuid()))))
 }
 
-// Runbooks lists the built-in runbooks and the user's own.
-func (d *Desk) Runbooks() []runbooks.Runbook { return d.books }
+// Runbooks lists the built-in runbooks, the user's own and, after a Survey, the deployed agents'.
+func (d *Desk) Runbooks() []runbooks.Runbook {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.known
+}
 
 // ReadOnly reports whether every change will be refused.
 func (d *Desk) ReadOnly() bool { return actions.AllReadOnly(d.environments) }
 
-func (d *Desk) call(ctx context.Context, call wire.Call) (wire.Run, error) {
-	call.Key, call.Local = actions.NewID(), &wire.Local{Owner: d.owner, Environments: d.environments}
-	if call.Method == wire.MethodPlan || call.Method == wire.MethodConfirm {
-		book, err := runbooks.Find(d.books, call.Request.Runbook)
-		if err == nil {
-			_, err = book.Bind(call.Request.Arguments)
-		}
-		if err != nil {
-			return wire.Run{}, wire.Usagef("%w", err)
-		}
-		call.Local.Runbook = book
-	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	reply, err := d.dir.call(ctx, call)
-	return reply.Run, err
-}
-
-// Resume makes sure that an agent looks after any unfinished overrides, unless
-// the desk is read-only.
+// Resume makes sure that the private agent looks after any unfinished
+// overrides, unless the desk is read-only.
 func (d *Desk) Resume(ctx context.Context) error {
 	if d.ReadOnly() || !d.journal.Unfinished() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	_, err := d.call(ctx, wire.Call{Method: wire.MethodResume})
+	_, err := d.dir.call(ctx, d.local(wire.Call{Method: wire.MethodResume}))
 	return err
 }
 
-// Survey says which runbooks work where, and who is calling the most.
-func (d *Desk) Survey(ctx context.Context) wire.Survey {
-	return actions.Survey(ctx, d.levers, d.environments, d.books)
-}
-
-// Plan returns a run that is planned or refused.
-func (d *Desk) Plan(ctx context.Context, request wire.Request) (wire.Run, error) {
-	return d.call(ctx, wire.Call{Method: wire.MethodPlan, ID: actions.NewID(), Request: request})
-}
-
-// Confirm applies a plan, if it is still what the request would give.
-func (d *Desk) Confirm(ctx context.Context, request wire.Request, plan wire.Run) (wire.Run, error) {
-	return d.call(ctx, wire.Call{Method: wire.MethodConfirm, ID: plan.ID, Hash: plan.Hash, Request: request})
-}
-
-// Undo takes an override back.
-func (d *Desk) Undo(ctx context.Context, id, reason string) (wire.Run, error) {
-	return d.call(ctx, wire.Call{Method: wire.MethodUndo, ID: id, Request: wire.Request{Reason: reason}})
-}
-
-// Extend moves an override's expiry later; by zero, for the usual lifetime.
-func (d *Desk) Extend(ctx context.Context, id string, by time.Duration, reason string) (wire.Run, error) {
-	return d.call(ctx, wire.Call{Method: wire.MethodExtend, ID: id, Request: wire.Request{For: by, Reason: reason}})
-}
-
-// Active lists what is in force, after making sure that an agent looks after it.
-func (d *Desk) Active(ctx context.Context) wire.Active {
-	err := d.Resume(ctx)
-	active := actions.Active(ctx, d.journal, d.levers, d.environments, "")
-	if err != nil {
-		active.Silent = append(active.Silent, err.Error())
+func (d *Desk) local(call wire.Call) wire.Call {
+	call.Local = &wire.Local{Owner: d.owner, Environments: d.environments}
+	if call.Method == wire.MethodPlan || call.Method == wire.MethodConfirm {
+		call.Local.Runbook, _ = runbooks.Find(d.Runbooks(), call.Request.Runbook) // Plan has checked the name
 	}
-	return active
+	return call
 }
-
-// Audit returns what was done, oldest first. With an error it still returns all that it could read.
-func (d *Desk) Audit(context.Context) ([]wire.AuditEntry, error) { return d.journal.Audit() }
 
 // Parting says what an operator who quits now leaves in force, and in whose care.
 func (d *Desk) Parting(active wire.Active) []string {
+	host, _ := os.Hostname()
 	var lines []string
 	for _, o := range active.Overrides {
 		if o.Mine && o.State != wire.NotInForce {
-			lines = append(lines, plain.Line(fmt.Sprintf("  %s  %s %s, %s", o.ID, o.Runbook, o.Target, o.TimeLeft(time.Now()))))
+			keeper := cmp.Or(plain.List(o.Agents), "the agent on "+host)
+			lines = append(lines, plain.Line(fmt.Sprintf("  %s  %s %s, %s, in the care of %s", o.ID, o.Runbook, o.Target, o.TimeLeft(time.Now()), keeper)))
 		}
 	}
 	if len(lines) == 0 {
 		return nil
 	}
-	host, _ := os.Hostname()
-	lines = append([]string{fmt.Sprintf("Still in force, in the care of the agent on %s:", host)}, lines...)
-	return append(lines, fmt.Sprintf("If this machine sleeps, the target ends each %s after its expiry. To end them now: spillway undo --all", plain.Duration(actions.Grace)))
+	return slices.Concat([]string{"Still in force:"}, lines, []string{
+		fmt.Sprintf("If its agent stops, the target ends each %s after its expiry. To end them now: spillway undo --all", plain.Duration(actions.Grace)),
+	})
 }

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/spillway-console/spillway/actions"
-	"github.com/spillway-console/spillway/internal/config"
-	"github.com/spillway-console/spillway/internal/fleet"
 	"github.com/spillway-console/spillway/internal/wire"
 )
 
@@ -50,7 +48,7 @@ func ServePrivate(ctx context.Context, folder string) error {
 
 	p := &private{lastHeard: time.Now()}
 	p.ctx, p.stop = context.WithCancel(ctx)
-	p.runner = actions.NewRunner(p.ctx, actions.OpenJournal(folder), actions.NewLevers(openLever), func(config.Environment, string) fleet.Health { return fleet.Unknown })
+	p.runner = actions.NewRunner(p.ctx, actions.OpenJournal(folder), actions.NewLevers(openLever), newMonitor(p.ctx).health)
 	server := &http.Server{Handler: p, ReadHeaderTimeout: 10 * time.Second}
 	go server.Serve(listener) //nolint:errcheck // it ends with Close, below
 	for p.ctx.Err() == nil {
@@ -117,7 +115,7 @@ func (p *private) answer(call wire.Call) (reply wire.Reply, err error) {
 	if call.Local == nil || len(call.Local.Environments) == 0 {
 		return reply, errors.New("the call names no environment; run the same version of spillway at both ends")
 	}
-	caller := actions.Caller{Name: call.Local.Owner}
+	caller := actions.Caller{Name: call.Local.Owner, Astray: call.Local.Astray}
 	for _, env := range call.Local.Environments {
 		caller.Environments = append(caller.Environments, env.WithSecrets())
 	}

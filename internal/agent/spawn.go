@@ -81,7 +81,7 @@ func (d stateDir) dial(ctx context.Context) (*wire.Client, error) {
 		})
 		return conn, err
 	}}
-	return wire.Dial(ctx, "ws://private/", &http.Client{Transport: transport})
+	return wire.Dial(ctx, "ws://private"+wire.CallsPath, &http.Client{Transport: transport})
 }
 
 // spawn starts an agent that outlives this process and its terminal.

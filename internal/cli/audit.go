@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/wire"
 )
 
@@ -51,6 +52,9 @@ func printAudit(w io.Writer, entries []wire.AuditEntry) error {
 		}
 		if len(e.Passed) > 0 {
 			details = append(details, "overrode "+strings.Join(e.Passed, ", "))
+		}
+		if len(e.Agents) > 0 {
+			details = append(details, "on "+plain.List(e.Agents))
 		}
 		if e.Reason != "" {
 			details = append(details, "reason: "+e.Reason)

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/spillway-console/spillway/internal/plain"
+	"github.com/spillway-console/spillway/internal/wire"
 )
 
 const (
@@ -34,6 +35,9 @@ func report(stderr io.Writer, err error) (code int) {
 	exit, ok := errors.AsType[exitError](err)
 	if !ok {
 		exit = exitError{exitFailed, err}
+	}
+	if wire.KindOf(err) == wire.Usage {
+		exit.code = exitUsage
 	}
 	if exit.cause != nil {
 		fmt.Fprintln(stderr, "spillway:", plain.Line(err.Error()))

@@ -19,8 +19,12 @@ func addOptions(cmd *cobra.Command) *options {
 	flags.StringArrayVar(&o.Prometheus, "prometheus", nil, "read a Prometheus API at `URL` (repeatable)")
 	flags.StringArrayVar(&o.Scrape, "scrape", nil, "read metrics from `[SERVICE=]URL|FILE` (repeatable)")
 	flags.StringArrayVar(&o.HAProxy, "haproxy", nil, "read and act on HAProxy's stats `SOCKET`, a path or HOST:PORT (repeatable)")
+	flags.StringArrayVar(&o.Gate, "gate", nil, "read and act on a gate's admin `URL` (repeatable)")
+	if cmd.Name() != "agent" { // agents never talk to each other
+		flags.StringArrayVar(&o.Agent, "agent", nil, "read from and act through the agent at `URL` (repeatable)")
+	}
 	flags.StringArrayVar(&o.Logs, "logs", nil, "search the log files that match `GLOB` (repeatable)")
-	flags.StringVar(&o.TokenFile, "token-file", "", "send the bearer token in `FILE` to Prometheus or, without one, to scrapes")
+	flags.StringVar(&o.TokenFile, "token-file", "", "send the bearer token in `FILE` to agents and gates; without any, to Prometheus; else to scrapes")
 	flags.StringVar(&o.CAFile, "ca-file", "", "trust the certificate authority in `FILE`")
 	flags.DurationVar(&o.Interval, "interval", 0, "read every `DURATION` (default: as each source allows)")
 	flags.StringVar(&o.File, "config", "", "read settings from `FILE` (default: $XDG_CONFIG_HOME/spillway/config.yaml)")

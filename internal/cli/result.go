@@ -55,7 +55,7 @@ func printPlan(w io.Writer, plan wire.Run) {
 // conclude prints how a run ended, and returns the error that gives its exit code.
 func (o *options) conclude(cmd *cobra.Command, run wire.Run, err error) error {
 	if wire.KindOf(err) == wire.Usage {
-		return usagef("%w", err)
+		return err
 	}
 	if err != nil {
 		run = wire.Run{State: wire.Failed, Message: err.Error(), Steps: []wire.Step{}, Reach: []string{}, Notes: []string{}}

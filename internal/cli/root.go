@@ -31,7 +31,8 @@ func rootCommand() *cobra.Command {
 	}
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddCommand(
-		runCommand(), activeCommand(), auditCommand(), undoCommand(), extendCommand(), privateAgentCommand(),
+		runCommand(), activeCommand(), auditCommand(), undoCommand(), extendCommand(),
+		agentCommand(), privateAgentCommand(),
 		txnCommand(),
 	)
 	return root

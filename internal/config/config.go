@@ -54,6 +54,11 @@ type Environment struct {
 	Overrides Overrides `yaml:"overrides" json:"overrides"`
 }
 
+// Of returns the sources of one kind.
+func (e Environment) Of(kind SourceKind) []Source {
+	return slices.DeleteFunc(slices.Clone(e.Sources), func(s Source) bool { return s.Kind() != kind })
+}
+
 // A Service holds the settings of one service.
 type Service struct {
 	Restart []string `yaml:"restart" json:"restart,omitempty"`

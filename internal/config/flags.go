@@ -17,6 +17,7 @@ import (
 type Flags struct {
 	File, Env                   string
 	Prometheus, Scrape, HAProxy []string
+	Gate, Agent                 []string
 	Logs                        []string
 	TokenFile, CAFile           string
 	Interval                    time.Duration
@@ -67,6 +68,12 @@ func (f Flags) sources(dir string) ([]Source, error) {
 	}
 	for _, address := range f.HAProxy {
 		sources = append(sources, Source{HAProxy: address})
+	}
+	for _, address := range f.Gate {
+		sources = append(sources, Source{Gate: address})
+	}
+	for _, address := range f.Agent {
+		sources = append(sources, Source{Agent: address})
 	}
 	for i := range sources {
 		if len(sources[i].given()) == 0 {
@@ -129,17 +136,25 @@ func (f Flags) layOver(env *Environment, dir string, sources []Source) error {
 	env.Interval = cmp.Or(f.Interval, env.Interval)
 	env.ReadOnly = env.ReadOnly || f.ReadOnly
 
-	// A token is meant for one kind of server, and must not leak to another.
-	takesToken := Scrape
-	if slices.ContainsFunc(env.Sources, func(s Source) bool { return s.Kind() == Prometheus }) {
-		takesToken = Prometheus
-	}
+	takers := tokenTakers(*env)
 	for i := range env.Sources {
 		source := &env.Sources[i]
 		source.CAFile = cmp.Or(absolute(dir, f.CAFile), source.CAFile)
-		if source.Kind() == takesToken {
+		if slices.Contains(takers, source.Kind()) {
 			source.TokenFile = cmp.Or(absolute(dir, f.TokenFile), source.TokenFile)
 		}
 	}
 	return nil
+}
+
+// tokenTakers says where --token-file goes. A token is meant for one kind of
+// server, and must not leak to another.
+func tokenTakers(env Environment) []SourceKind {
+	switch {
+	case len(env.Of(Agent))+len(env.Of(Gate)) > 0:
+		return []SourceKind{Agent, Gate}
+	case len(env.Of(Prometheus)) > 0:
+		return []SourceKind{Prometheus}
+	}
+	return []SourceKind{Scrape}
 }

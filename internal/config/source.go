@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +25,8 @@ const (
 	Prometheus SourceKind = "prometheus"
 	Scrape     SourceKind = "scrape"
 	HAProxy    SourceKind = "haproxy"
+	Gate       SourceKind = "gate"
+	Agent      SourceKind = "agent"
 )
 
 // A Source is one place that data comes from. Exactly one of its first fields
@@ -33,6 +37,10 @@ type Source struct {
 	Scrape string `yaml:"scrape" json:"scrape,omitempty"`
 	// HAProxy is a Unix socket's absolute path, or HOST:PORT.
 	HAProxy string `yaml:"haproxy" json:"haproxy,omitempty"`
+	// Gate is the URL of a gate's admin handler.
+	Gate string `yaml:"gate" json:"gate,omitempty"`
+	// Agent is a deployed agent's ws:// or wss:// URL.
+	Agent string `yaml:"agent" json:"agent,omitempty"`
 
 	// Service is the service that the user said a scrape belongs to.
 	Service string `yaml:"service" json:"service,omitempty"`
@@ -52,7 +60,7 @@ type sourceAddress struct {
 // given returns the kinds that s has an address for.
 func (s *Source) given() []sourceAddress {
 	var given []sourceAddress
-	for _, a := range []sourceAddress{{Prometheus, &s.Prometheus}, {Scrape, &s.Scrape}, {HAProxy, &s.HAProxy}} {
+	for _, a := range []sourceAddress{{Prometheus, &s.Prometheus}, {Scrape, &s.Scrape}, {HAProxy, &s.HAProxy}, {Gate, &s.Gate}, {Agent, &s.Agent}} {
 		if *a.address != "" {
 			given = append(given, a)
 		}
@@ -109,7 +117,7 @@ func (s Source) Client() (*http.Client, error) {
 func (s *Source) settle(dir string) error {
 	given := s.given()
 	if len(given) != 1 {
-		return errors.New("a source needs exactly one of prometheus, scrape or haproxy, with its address; give each its own entry")
+		return errors.New("a source needs exactly one of prometheus, scrape, haproxy, gate or agent, with its address; give each its own entry")
 	}
 	if s.Service != "" && s.Kind() != Scrape {
 		return fmt.Errorf("service names only a scrape, not a %s source; remove it", s.Kind())
@@ -132,16 +140,35 @@ func (s *Source) settle(dir string) error {
 	case s.Kind() == Scrape && !s.IsURL() && !hostAndPort.MatchString(*address):
 		*address = absolute(dir, *address)
 	default:
-		if !s.IsURL() {
-			*address = "http://" + *address
-		}
-		u, err := url.Parse(*address)
-		// An @ after the host is most likely a password's end, and would be shown.
-		if err != nil || strings.Contains(u.EscapedPath(), "@") || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
-			return fmt.Errorf("%s %s is not a URL; write it as http://HOST:PORT, with any password percent-encoded", s.Kind(), userinfo.ReplaceAllString(*address, "$1"))
-		}
+		return settleURL(s.Kind(), address)
 	}
 	return nil
+}
+
+func settleURL(kind SourceKind, address *string) error {
+	schemes := []string{"http", "https"}
+	if kind == Agent {
+		schemes = []string{"wss", "ws"}
+		*address = strings.NewReplacer("http://", "ws://", "https://", "wss://").Replace(*address)
+	}
+	if !strings.Contains(*address, "://") {
+		*address = schemes[0] + "://" + *address
+	}
+	u, err := url.Parse(*address)
+	// An @ after the host is most likely a password's end, and would be shown.
+	if err != nil || strings.Contains(u.EscapedPath(), "@") || u.Hostname() == "" || !slices.Contains(schemes, u.Scheme) {
+		return fmt.Errorf("%s %s is not a URL; write it as %s://HOST:PORT, with any password percent-encoded", kind, userinfo.ReplaceAllString(*address, "$1"), schemes[0])
+	}
+	if u.Scheme == "ws" && !IsLoopback(u.Hostname()) {
+		return fmt.Errorf("agent ws://%s has no TLS, which an agent needs beyond loopback; use wss://", u.Host)
+	}
+	return nil
+}
+
+// IsLoopback reports whether a host can only be this machine.
+func IsLoopback(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && addr.IsLoopback()
 }
 
 var hostAndPort = regexp.MustCompile(`^[^/\\]+:\d+(/|$)`)

@@ -24,10 +24,28 @@ type Client struct {
 	closed chan struct{}
 }
 
+// Unwelcome is an HTTP reply in place of a connection.
+type Unwelcome struct{ Status int }
+
+func (u Unwelcome) Error() string {
+	next := "check that a spillway agent listens there"
+	switch u.Status {
+	case http.StatusUnauthorized:
+		next = "the token or certificate is missing or was refused: give one of this agent's with --token-file"
+	case http.StatusBadRequest:
+		next = "check whether it needs wss://"
+	case http.StatusServiceUnavailable:
+		next = "it is stopping or has too many callers: try again"
+	}
+	return fmt.Sprintf("answered %d %s; %s", u.Status, http.StatusText(u.Status), next)
+}
+
 // Dial connects to an agent. ctx bounds only the connecting.
 func Dial(ctx context.Context, url string, via *http.Client) (*Client, error) {
-	conn, _, err := websocket.Dial(ctx, url, &websocket.DialOptions{HTTPClient: via, Subprotocols: []string{Protocol}}) //nolint:bodyclose // Dial closes it
-	if err != nil {
+	conn, response, err := websocket.Dial(ctx, url, &websocket.DialOptions{HTTPClient: via, Subprotocols: []string{Protocol}}) //nolint:bodyclose // Dial closes it
+	if err != nil && response != nil {
+		return nil, Unwelcome{response.StatusCode}
+	} else if err != nil {
 		return nil, err
 	}
 	conn.SetReadLimit(MaxMessage)
@@ -48,9 +66,13 @@ func Dial(ctx context.Context, url string, via *http.Client) (*Client, error) {
 
 func (c *Client) receive() {
 	defer close(c.closed)
+	ctx, stop := Heartbeat(context.Background(), c.conn)
+	defer stop()
 	for {
 		var message Message
-		if c.err = wsjson.Read(context.Background(), c.conn, &message); c.err != nil {
+		if err := wsjson.Read(ctx, c.conn, &message); err != nil {
+			c.err = Lost(ctx)
+			_ = c.conn.CloseNow()
 			return
 		}
 		if reply := message.Reply; reply != nil {
@@ -90,6 +112,16 @@ func (c *Client) Call(ctx context.Context, call Call) (Reply, error) {
 		return Reply{}, c.err
 	case <-ctx.Done():
 		return Reply{}, ctx.Err()
+	}
+}
+
+// Open reports whether the connection can still be used.
+func (c *Client) Open() bool {
+	select {
+	case <-c.closed:
+		return false
+	default:
+		return true
 	}
 }
 

@@ -43,8 +43,11 @@ type Override struct {
 	// Hits counts the requests that its targets have refused since it began.
 	// It is unknown where they count none.
 	Hits fleet.Value `json:"hits"`
-	// Mine is true for one that was made from this state folder.
+	// Mine is true for one that was made from this state folder or, on a
+	// deployed agent, with the caller's identity.
 	Mine bool `json:"mine"`
+	// Agents are the deployed agents that have it.
+	Agents []string `json:"agents,omitempty"`
 }
 
 // TimeLeft says when the override expires: "24m left", "3m overdue".
@@ -82,6 +85,8 @@ type AuditEntry struct {
 	// Guard is the guard that refused, and Passed those that were overridden.
 	Guard  Guard    `json:"guard"`
 	Passed []string `json:"passed,omitempty"`
+	// Agents are the deployed agents that recorded it.
+	Agents []string `json:"agents,omitempty"`
 }
 
 // An Outcome is what an audit entry records.

@@ -10,6 +10,9 @@ import (
 // Protocol is the WebSocket subprotocol, which carries the version.
 const Protocol = "spillway.v1"
 
+// CallsPath is where an agent takes calls.
+const CallsPath = "/v1/calls"
+
 // The largest messages that an agent and a caller accept.
 const (
 	MaxCall    = 1 << 20
@@ -25,6 +28,10 @@ const (
 	MethodConfirm Method = "confirm"
 	MethodUndo    Method = "undo"
 	MethodExtend  Method = "extend"
+	// These three change nothing.
+	MethodActive Method = "active"
+	MethodAudit  Method = "audit"
+	MethodSurvey Method = "survey"
 	// MethodResume takes up the journal's unfinished work.
 	MethodResume Method = "resume"
 	// MethodYield asks a private agent to exit, so that a newer one can take over.
@@ -43,7 +50,11 @@ type Call struct {
 	// extension its Reason and For.
 	Request Request `json:"request,omitzero"`
 	Hash    string  `json:"hash,omitempty"`
-	Local   *Local  `json:"local,omitempty"`
+	// ReadOnly has the agent refuse any change, whatever the caller's role.
+	ReadOnly bool `json:"read_only,omitempty"`
+	// From is how many audit entries the caller has already.
+	From  int    `json:"from,omitempty"`
+	Local *Local `json:"local,omitempty"`
 }
 
 // Local is what only the private agent takes from a caller.
@@ -51,6 +62,9 @@ type Local struct {
 	Owner        string               `json:"owner"`
 	Environments []config.Environment `json:"environments"`
 	Runbook      runbooks.Runbook     `json:"runbook,omitzero"`
+	// Astray is a refusal by the targets guard that took several agents' answers
+	// to see. The private agent puts it on the record.
+	Astray string `json:"astray,omitempty"`
 }
 
 // A Message is one message from an agent. The first is a Hello.
@@ -62,7 +76,7 @@ type Message struct {
 // Hello introduces an agent.
 type Hello struct {
 	// Built is the time of the agent's binary.
-	Built time.Time `json:"built"`
+	Built time.Time `json:"built,omitzero"`
 }
 
 // A Reply answers the Call with the same Seq.
@@ -70,4 +84,10 @@ type Reply struct {
 	Seq   int    `json:"seq"`
 	Error *Error `json:"error,omitempty"`
 	Run   Run    `json:"run,omitzero"`
+
+	Active Active `json:"active,omitzero"`
+	Survey Survey `json:"survey,omitzero"`
+	// Audit is the next page of entries, of Total.
+	Audit []AuditEntry `json:"audit,omitempty"`
+	Total int          `json:"total,omitempty"`
 }

@@ -57,6 +57,8 @@ type Run struct {
 	Hash string `json:"hash,omitempty"`
 	// Phrase must be typed to confirm a wide plan; it is empty for the rest.
 	Phrase string `json:"phrase,omitempty"`
+	// Hashes has, in place of Hash, that of each deployed agent's part of the plan.
+	Hashes map[string]string `json:"hashes,omitempty"`
 }
 
 // A Guard is a guard's name. It is null in JSON when there is none.
@@ -83,6 +85,7 @@ const (
 
 // A Step is one change on one lever.
 type Step struct {
+	// Lever is preceded by its agent, if that is a deployed one.
 	Lever string `json:"lever"`
 	// Change is the step in words, with the value before it if there was one.
 	Change   string    `json:"change"`

@@ -1,6 +1,9 @@
 package wire
 
-import "github.com/spillway-console/spillway/internal/fleet"
+import (
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/runbooks"
+)
 
 // A Survey is what the levers can do now, and who is calling the most.
 type Survey struct {
@@ -8,6 +11,8 @@ type Survey struct {
 	Offers []Offer `json:"offers"`
 	// Talkers come busiest first.
 	Talkers []Talker `json:"talkers"`
+	// Runbooks are a deployed agent's own.
+	Runbooks []runbooks.Runbook `json:"runbooks,omitempty"`
 }
 
 // An Offer says whether a runbook works in an environment.

@@ -1,0 +1,189 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spillway-console/spillway/actions"
+	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/parallel"
+	"github.com/spillway-console/spillway/internal/wire"
+	"github.com/spillway-console/spillway/runbooks"
+)
+
+const callTimeout = time.Minute
+
+// A site is an agent that a call goes to: a deployed one, or else the private one.
+type site struct{ *remote }
+
+func (s site) label() string {
+	if s.remote == nil {
+		return ""
+	}
+	return s.name
+}
+
+// An answer is one site's part of a run.
+type answer struct {
+	site
+	run wire.Run
+	err error
+}
+
+func (d *Desk) dispatch(ctx context.Context, sites []site, call func(site) wire.Call) []answer {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	key := actions.NewID()
+	return parallel.Each(sites, func(s site) answer {
+		send, call := d.dir.call, call(s)
+		if call.Key = key; s.remote != nil {
+			send = s.call
+		}
+		reply, err := send(ctx, call)
+		if s.remote != nil {
+			reply.Run.Env = s.env.Name
+		}
+		return answer{s, reply.Run, err}
+	})
+}
+
+// remotesIn returns the deployed agents of the environment that a request is for.
+func (d *Desk) remotesIn(name string) (env config.Environment, remotes []*remote) {
+	if env, _ = config.Find(d.environments, name); name == "" && len(d.environments) == 1 {
+		env = d.environments[0]
+	}
+	if len(env.Among) > 0 || env.ReadOnly { // the private agent will refuse
+		return env, nil
+	}
+	return env, slices.DeleteFunc(slices.Clone(d.remotes), func(r *remote) bool { return r.env.Name != env.Name })
+}
+
+// Plan returns a run that is planned or refused.
+func (d *Desk) Plan(ctx context.Context, request wire.Request) (wire.Run, error) {
+	sites, silent, astray := []site{{}}, []answer(nil), ""
+	env, remotes := d.remotesIn(request.Env)
+	var surveys []surveyed
+	if len(remotes) > 0 {
+		surveys = d.surveyEach(ctx, []config.Environment{env}, remotes, true)
+	}
+	book, err := runbooks.Find(d.Runbooks(), request.Runbook)
+	var changes []runbooks.Change
+	if err == nil {
+		changes, err = book.Bind(request.Arguments)
+	}
+	if err != nil {
+		return wire.Run{}, wire.Usagef("%w", err)
+	}
+	if len(remotes) > 0 {
+		if sites, silent, err = concerned(surveys, book.Name, changes); len(sites) == 0 && len(silent) > 0 {
+			return wire.Run{}, silent[0].err
+		} else if err != nil {
+			sites, silent, astray = []site{{}}, nil, err.Error()
+		}
+	}
+	plan := func(id string) []answer {
+		return d.dispatch(ctx, sites, func(site) wire.Call {
+			call := d.local(wire.Call{Method: wire.MethodPlan, ID: id, Request: request})
+			call.Local.Astray = astray
+			return call
+		})
+	}
+	id := actions.NewID()
+	answers := plan(id)
+	// Where it adjusts an override, the agents that lack that one must use its ID too.
+	adjusts := slices.IndexFunc(answers, func(a answer) bool { return a.run.State == wire.Planned && a.run.ID != id })
+	refused := slices.ContainsFunc(answers, func(a answer) bool { return a.run.State == wire.Refused })
+	if adjusts >= 0 && len(answers) > 1 && !refused {
+		answers = plan(answers[adjusts].run.ID)
+	}
+	return mergePlans(append(answers, silent...))
+}
+
+// concerned picks the agents whose levers the changes are for, and those that could not say.
+func concerned(surveys []surveyed, runbook string, changes []runbooks.Change) (sites []site, silent []answer, err error) {
+	offers := map[site]wire.Offer{}
+	for _, s := range surveys {
+		if s.err != nil {
+			silent = append(silent, answer{site: s.site, err: s.err})
+		} else if i := slices.IndexFunc(s.Offers, func(o wire.Offer) bool { return o.Runbook == runbook }); i >= 0 {
+			offers[s.site] = s.Offers[i]
+		}
+	}
+	var all wire.Offer
+	for _, s := range slices.Backward(surveys) { // the agents' reasons before our own
+		if offer, ok := offers[s.site]; ok {
+			all = mergeOffers(all, offer)
+		}
+	}
+	if all.WhyNot != "" {
+		return nil, silent, errors.New(all.WhyNot)
+	}
+	chosen := map[site]bool{}
+	for _, change := range changes {
+		service, err := actions.ChooseService(change.Service, all.Services, all.Together)
+		if err != nil {
+			return nil, silent, err
+		}
+		for s, offer := range offers {
+			if offer.WhyNot == "" && (service == "" || slices.Contains(offer.Services, service)) {
+				chosen[s] = true
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(chosen), func(a, b site) int { return cmp.Compare(a.label(), b.label()) }), silent, nil
+}
+
+// Confirm applies a plan, wherever it is still what the request would give.
+func (d *Desk) Confirm(ctx context.Context, request wire.Request, plan wire.Run) (wire.Run, error) {
+	var sites []site
+	var absent []answer
+	if plan.Hash != "" {
+		sites = append(sites, site{})
+	}
+	_, remotes := d.remotesIn(request.Env)
+	for _, r := range remotes {
+		if hash, planned := plan.Hashes[r.name]; hash != "" {
+			sites = append(sites, site{r})
+		} else if planned {
+			absent = append(absent, answer{site: site{r}, err: errors.New(r.name + " did not answer for the preview; run it again when it is back")})
+		}
+	}
+	if len(sites) == 0 {
+		return wire.Run{}, errors.New("there is no plan to confirm; preview it again")
+	}
+	answers := d.dispatch(ctx, sites, func(s site) wire.Call {
+		return d.local(wire.Call{Method: wire.MethodConfirm, ID: plan.ID, Hash: cmp.Or(plan.Hashes[s.label()], plan.Hash), Request: request})
+	})
+	return mergeResults("in force", append(answers, absent...))
+}
+
+// Undo takes an override back.
+func (d *Desk) Undo(ctx context.Context, id, reason string) (wire.Run, error) {
+	return d.everywhere(ctx, "undone", wire.Call{Method: wire.MethodUndo, ID: id, Request: wire.Request{Reason: reason}})
+}
+
+// Extend moves an override's expiry later; by zero, for the usual lifetime.
+func (d *Desk) Extend(ctx context.Context, id string, by time.Duration, reason string) (wire.Run, error) {
+	return d.everywhere(ctx, "extended", wire.Call{Method: wire.MethodExtend, ID: id, Request: wire.Request{For: by, Reason: reason}})
+}
+
+// everywhere sends a call about a run to each agent that might have it.
+func (d *Desk) everywhere(ctx context.Context, verb string, call wire.Call) (wire.Run, error) {
+	var sites []site
+	if len(d.remotes) == 0 || d.journal.Unfinished() || slices.ContainsFunc(d.environments, d.levers.Any) {
+		sites = append(sites, site{})
+	}
+	for _, r := range d.remotes {
+		sites = append(sites, site{r})
+	}
+	answers := d.dispatch(ctx, sites, func(site) wire.Call { return d.local(call) })
+	missing := answers[len(answers)-1].err
+	if answers = slices.DeleteFunc(answers, func(a answer) bool { return wire.KindOf(a.err) == wire.NotFound }); len(answers) == 0 {
+		return wire.Run{}, missing
+	}
+	return mergeResults(verb, answers)
+}
