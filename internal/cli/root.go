@@ -33,7 +33,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		runCommand(), activeCommand(), auditCommand(), undoCommand(), extendCommand(),
 		agentCommand(), privateAgentCommand(),
-		txnCommand(),
+		statusCommand(), txnCommand(),
 	)
 	return root
 }

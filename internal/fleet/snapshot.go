@@ -25,6 +25,8 @@ type Service struct {
 	SeenAt, Since time.Time
 	// Rows come worst first.
 	Rows []*Row
+	// Callers are other services' breakers and dependencies that are named after it.
+	Callers []*Row
 }
 
 // Worst returns the service's worst row of a kind, or nil if it has none.

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/sources"
+)
+
+func statusCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Take one reading of the fleet and print it",
+		Long: "Take one reading of the fleet, or two where rates need them, and print it worst first.\n" +
+			"It exits 1 when no source answered or, with --check, unless every source and service is ok.",
+		Args: cobra.NoArgs,
+	}
+	o := addOptions(cmd)
+	check := cmd.Flags().Bool("check", false, "exit 1 unless every source and service is ok")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cfg, err := o.loadSources()
+		if err != nil {
+			return err
+		}
+		snapshot, err := sources.Read(cmd.Context(), cfg.Environments)
+		switch {
+		case cmd.Context().Err() != nil:
+			return errors.New("interrupted before the sources answered")
+		case err != nil:
+			return usagef("%w", err)
+		case o.json:
+			err = printJSON(cmd.OutOrStdout(), statusOf(snapshot))
+		default:
+			err = printStatus(cmd.OutOrStdout(), snapshot)
+		}
+		if err != nil {
+			return err
+		}
+		for _, source := range snapshot.Sources {
+			if source.Error != "" {
+				report(cmd.ErrOrStderr(), errors.New(source.Error))
+			}
+		}
+		if !anyAnswered(snapshot) || *check && !allOK(snapshot) {
+			return exitError{code: exitFailed}
+		}
+		return nil
+	}
+	return cmd
+}
+
+func anyAnswered(s *fleet.Snapshot) bool {
+	return slices.ContainsFunc(s.Sources, func(source fleet.Source) bool { return source.State != fleet.SourceDown })
+}
+
+// allOK is false for a fleet with no services, of which nothing is known.
+func allOK(s *fleet.Snapshot) bool {
+	return len(s.Services) > 0 &&
+		!slices.ContainsFunc(s.Services, func(service fleet.Service) bool { return service.Health != fleet.OK }) &&
+		!slices.ContainsFunc(s.Sources, func(source fleet.Source) bool { return source.State != fleet.SourceOK })
+}

@@ -1,0 +1,103 @@
+package sources
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/plain"
+	"github.com/spillway-console/spillway/sources/haproxy"
+	"github.com/spillway-console/spillway/sources/packs"
+	"github.com/spillway-console/spillway/sources/prometheus"
+	"github.com/spillway-console/spillway/sources/reading"
+	"github.com/spillway-console/spillway/sources/scrape"
+)
+
+// A reader takes readings of one source. It never retries: the supervisor owns
+// pace and health. With an error, a reading has its Interval and any targets that are down.
+type reader interface {
+	Read(ctx context.Context) (reading.Reading, error)
+	Close()
+}
+
+// A feed is one source, and what it last said.
+type feed struct {
+	reader
+	// server is set for a source that has instances and history to fetch.
+	server *prometheus.Reader
+	// rest is how many times the length of a reading must pass before the next begins.
+	rest int
+	// settled is closed once the source has failed, or given all that it can.
+	settled chan struct{}
+
+	status  fleet.Source
+	entries []*entry
+}
+
+func newFeeds(env config.Environment, set packs.Set) ([]*feed, error) {
+	feeds := make([]*feed, len(env.Sources))
+	taken := map[string]int{}
+	for i, source := range env.Sources {
+		name := plain.Line(source.Label())
+		scope := packs.Scope{Env: env.Name, Source: name, ServiceLabels: env.ServiceLabels}
+		scope.Service, scope.Instance = namesOf(source)
+		// Addresses that differ only in what is not shown are still different targets.
+		if taken[scope.Instance]++; taken[scope.Instance] > 1 {
+			scope.Instance += fmt.Sprintf(" #%d", taken[scope.Instance])
+		}
+		f := &feed{rest: 2, settled: make(chan struct{}), status: fleet.Source{Env: env.Name, Kind: string(source.Kind()), Name: name}}
+		if err := f.open(source, set, scope, env); err != nil {
+			return nil, err
+		}
+		feeds[i] = f
+	}
+	return feeds, nil
+}
+
+func (f *feed) open(source config.Source, set packs.Set, scope packs.Scope, env config.Environment) (err error) {
+	var target scrape.Target
+	switch {
+	case source.Kind() == config.Prometheus:
+		if env.Interval == 0 {
+			f.rest = 10
+		}
+		f.server, err = prometheus.NewReader(source, set, scope, env.Interval)
+		f.reader = f.server
+		return err
+	case source.Kind() == config.HAProxy:
+		target = haproxy.Socket{Address: source.Address(), Timeout: cmp.Or(source.Timeout, scrape.Timeout)}
+	case source.IsURL():
+		target, err = scrape.NewEndpoint(source)
+	default:
+		target = &scrape.File{Path: source.Address()}
+	}
+	f.reader = scrape.NewReader(target, set, scope, env.Interval)
+	return err
+}
+
+// namesOf gives the service and the instance of series that have no label for them.
+func namesOf(source config.Source) (service, instance string) {
+	label := source.Label()
+	if source.Kind() == config.HAProxy {
+		return "", label
+	}
+	if u, err := url.Parse(label); err == nil && source.IsURL() {
+		return cmp.Or(source.Service, u.Host), u.Host + strings.TrimSuffix(u.Path, "/metrics")
+	}
+	return cmp.Or(source.Service, strings.TrimSuffix(filepath.Base(label), filepath.Ext(label))), label
+}
+
+// describe names the source in front of a cause, unless that has done so.
+func (f *feed) describe(cause error) string {
+	thing := f.status.Kind + " " + f.status.Name + ": "
+	return thing + strings.TrimPrefix(plain.Line(cause.Error()), thing)
+}
+
+func (f *feed) fail(state fleet.SourceState, cause error) {
+	f.status.State, f.status.Error = state, f.describe(cause)
+}

@@ -1,0 +1,214 @@
+package sources
+
+import (
+	"slices"
+	"time"
+
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/sources/reading"
+)
+
+const (
+	// A row with no data is forgotten after forgetRow if its service has others
+	// with data, after forgetService if not, and at once beyond mostRows.
+	forgetRow       = 10 * time.Minute
+	forgetService   = 6 * time.Hour
+	mostRows        = 200_000
+	mostTransitions = 2000
+	noData          = "no data"
+)
+
+// A model is the fleet as the sources last described it. A reading changes
+// only the rows and services that it touches.
+type model struct {
+	entries  map[fleet.Key]*entry
+	services map[fleet.ServiceKey]*service
+	// byName holds the services in order, unless unsorted.
+	byName      []*service
+	unsorted    bool
+	transitions []fleet.Transition
+	history     *history
+	// merges counts the readings, to mark what each has touched.
+	merges int
+	swept  time.Time
+}
+
+// An entry is a row and the parts that it is made of. One with no Kind counts a service's targets.
+type entry struct {
+	key     fleet.Key
+	service *service
+	// feeds has the source of each of parts.
+	parts []*reading.Part
+	feeds []*feed
+	row   *fleet.Row
+	// load orders rows of equal health.
+	load     float64
+	tier     bool
+	heardAt  time.Time
+	merge    int
+	timeline timeline
+	tracks   *tracks
+}
+
+func newModel() *model {
+	return &model{entries: map[fleet.Key]*entry{}, services: map[fleet.ServiceKey]*service{}, history: newHistory()}
+}
+
+// merge replaces what a source said before with its new reading.
+func (m *model) merge(f *feed, r *reading.Reading, now time.Time) {
+	m.merges++
+	before := f.entries
+	for _, e := range before {
+		e.withdraw(f)
+	}
+	f.entries = make([]*entry, 0, len(r.Parts))
+	for i := range r.Parts {
+		e := m.entry(r.Parts[i].Key)
+		e.parts, e.feeds, e.heardAt = append(e.parts, &r.Parts[i]), append(e.feeds, f), now
+		if e.merge != m.merges {
+			e.merge, f.entries = m.merges, append(f.entries, e)
+		}
+	}
+	var touched []*service
+	for _, e := range slices.Concat(f.entries, slices.DeleteFunc(before, func(e *entry) bool { return e.merge == m.merges })) {
+		m.judgeRow(e, r, now)
+		if e.service.merge != m.merges {
+			e.service.merge, touched = m.merges, append(touched, e.service)
+		}
+	}
+	for _, s := range touched {
+		m.judgeService(s, now)
+	}
+	if now.Sub(m.swept) > time.Minute || len(m.entries) > mostRows && now.Sub(m.swept) > time.Second {
+		m.sweep(now)
+	}
+}
+
+func (e *entry) withdraw(f *feed) {
+	for i := len(e.feeds) - 1; i >= 0; i-- {
+		if e.feeds[i] == f {
+			e.parts, e.feeds = slices.Delete(e.parts, i, i+1), slices.Delete(e.feeds, i, i+1)
+		}
+	}
+}
+
+func (m *model) entry(key fleet.Key) *entry {
+	if e := m.entries[key]; e != nil {
+		return e
+	}
+	s := m.services[key.ServiceKey]
+	if s == nil {
+		s = &service{view: fleet.Service{ServiceKey: key.ServiceKey}}
+		m.services[key.ServiceKey], m.byName, m.unsorted = s, append(m.byName, s), true
+	}
+	e := &entry{key: key, service: s, row: &fleet.Row{Key: key}}
+	m.entries[key] = e
+	if key.Kind == "" {
+		s.targets = e
+	} else {
+		s.entries, s.unsorted = append(s.entries, e), true
+	}
+	return e
+}
+
+// judgeRow makes the entry's row anew, since the old one may be in a snapshot.
+func (m *model) judgeRow(e *entry, r *reading.Reading, now time.Time) {
+	row, load, used := rollUp(e.key, e.parts)
+	row.SeenAt, row.Source = e.row.SeenAt, e.row.Source
+	e.row, e.load = row, load
+	if len(e.parts) > 0 {
+		e.tier, row.Source = e.parts[used].Origin.Tier, e.feeds[used].status.Name
+	}
+	if row.Instances > 0 && e.merge == m.merges && r.At.After(row.SeenAt) {
+		row.SeenAt = r.At
+	}
+	if e.key.Kind == "" {
+		return
+	}
+	state := row.Health.String()
+	if e.key.Kind == fleet.Breaker {
+		state = row.State.String()
+	}
+	row.Since = m.note(&e.timeline, fleet.Transition{At: now, Key: e.key, To: state, Health: row.Health, Why: row.Why})
+	e.tracks = m.history.record(e.tracks, e.key, now, &row.Figures)
+}
+
+// rollUp makes a row of parts. It also returns how loaded the row is, and the index of a part that it used.
+func rollUp(key fleet.Key, parts []*reading.Part) (row *fleet.Row, load float64, used int) {
+	total, used := reading.Combine(parts)
+	instances := total.Get(reading.Instances)
+	if !(instances > 0) {
+		return &fleet.Row{Key: key, Why: noData}, 0, used
+	}
+	verdict := total.Judge(key.Kind, parts[used].Origin.Window)
+	row = &fleet.Row{Key: key, Health: verdict.Health, State: verdict.State, Why: verdict.Why, Figures: total.Figures(), Instances: int(instances)}
+	if key.Kind == "" {
+		row.Figures[fleet.HealthyServers], row.Figures[fleet.Servers] = fleet.Of(total.Get(reading.Up)), fleet.Of(instances)
+	}
+	return row, loadOf(&total), used
+}
+
+func loadOf(total *reading.Measures) float64 {
+	for _, m := range []reading.Measure{reading.Peak, reading.Depth, reading.InUse, reading.Shed, reading.Requests} {
+		if total.Get(m) > 0 {
+			return total.Get(m)
+		}
+	}
+	return 0
+}
+
+// A timeline is the state that something is in, and since when.
+type timeline struct {
+	state  string
+	health fleet.Health
+	since  time.Time
+}
+
+// note records a change of state, and returns when the present one began.
+// What is found at first is no change, and nor is the wait for a first rate.
+func (m *model) note(t *timeline, next fleet.Transition) time.Time {
+	switch {
+	case t.state == "" && next.Why == reading.NoRates:
+		return t.since
+	case t.state != "" && t.state != next.To:
+		next.From, t.since = t.state, next.At
+		// Appending leaves the transitions in published snapshots as they are.
+		m.transitions = append(m.transitions[max(0, len(m.transitions)+1-mostTransitions):], next)
+	case t.state != "" && t.health != next.Health:
+		t.since = next.At
+	}
+	t.state, t.health = next.To, next.Health
+	return t.since
+}
+
+// sweep forgets what no source has mentioned for long.
+func (m *model) sweep(now time.Time) {
+	m.swept = now
+	crowded := len(m.entries) > mostRows
+	m.byName = slices.DeleteFunc(m.byName, func(s *service) bool {
+		limit := forgetService
+		if slices.ContainsFunc(s.entries, func(e *entry) bool { return e.row.Instances > 0 }) {
+			limit = forgetRow
+		}
+		held := len(s.entries)
+		s.entries = slices.DeleteFunc(s.entries, func(e *entry) bool {
+			forget := len(e.parts) == 0 && (crowded || now.Sub(e.heardAt) > limit)
+			if forget {
+				delete(m.entries, e.key)
+				m.history.forget(e.key)
+			}
+			return forget
+		})
+		if len(s.entries) < held {
+			m.judgeService(s, now)
+		}
+		if len(s.entries) > 0 || s.targets != nil && len(s.targets.parts) > 0 {
+			return false
+		}
+		key := fleet.Key{ServiceKey: s.view.ServiceKey}
+		delete(m.services, key.ServiceKey)
+		delete(m.entries, key)
+		m.history.forget(key)
+		return true
+	})
+}

@@ -1,0 +1,158 @@
+package packs
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql"
+
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/plain"
+	"github.com/spillway-console/spillway/sources/reading"
+)
+
+// Answers holds each query's answer by its PromQL. A query that failed has none.
+type Answers map[string]promql.Vector
+
+// An owner is the row, instance and copy of it that a series belongs to.
+type owner struct{ namespace, service, name, instance, copy string }
+
+// A collector finds the owners of series.
+type collector struct {
+	*Plan
+	// The labels that are looked at.
+	namespaces, services, instances, copies []string
+}
+
+// Collect turns the answers to the plan's queries into parts.
+func (p *Plan) Collect(answers Answers) []reading.Part {
+	c := collector{Plan: p, namespaces: p.scope.held(namespaceLabels), services: p.serviceLabels}
+	if !p.scope.RollUp {
+		c.instances, c.copies = p.scope.held(instanceLabels), p.scope.held(copyLabels)
+	} else if len(c.services) > 1 {
+		c.services = []string{chosenService}
+	}
+	parts, index := c.find(answers[p.Queries[0].PromQL])
+	for _, query := range p.Queries[1:] {
+		vector, answered := answers[query.PromQL]
+		for i := 0; !answered && i < len(parts); i++ {
+			parts[i].Set(query.measure, math.NaN())
+		}
+		for _, sample := range vector {
+			if i, ok := index[c.owner(sample.Metric)]; ok {
+				c.record(&parts[i], query.measure, sample)
+			}
+		}
+	}
+	for i := range parts {
+		c.finish(&parts[i])
+	}
+	return parts
+}
+
+func (c collector) find(present promql.Vector) ([]reading.Part, map[owner]int) {
+	origin := &reading.Origin{Window: c.scope.Window, Tier: c.Rule.tier != ""}
+	for _, query := range c.Queries {
+		origin.Queries = append(origin.Queries, fleet.Query{Figure: query.figure, Source: c.scope.Source, PromQL: query.PromQL})
+	}
+	parts, index := make([]reading.Part, 0, len(present)), make(map[owner]int, len(present))
+	for _, sample := range present {
+		o, name := c.owner(sample.Metric), c.Rule.name
+		if o.service == "" || o.name == "" && name.label != "" {
+			continue
+		}
+		i, known := index[o]
+		if !known {
+			i, index[o] = len(parts), len(parts)
+			service := fleet.ServiceKey{Env: c.scope.Env, Namespace: plain.Line(o.namespace), Service: plain.Line(o.service)}
+			key := fleet.Key{ServiceKey: service, Kind: c.Rule.Kind, Name: plain.Line(name.prefix + o.name + name.suffix)}
+			parts = append(parts, reading.Part{Key: key, Instance: plain.Line(o.instance), Origin: origin})
+		}
+		if c.scope.MaxAge == 0 {
+			parts[i].Set(reading.Instances, 1)
+		} else if !known || sample.F > 0 {
+			parts[i].Set(reading.Instances, sample.F)
+		}
+	}
+	return parts, index
+}
+
+func (c collector) owner(series labels.Labels) owner {
+	o := owner{service: c.Rule.tier}
+	if c.Rule.name.label != "" {
+		o.name = cmp.Or(series.Get(c.Rule.name.label), c.Rule.name.fallback)
+	}
+	for i := 0; o.service == "" && i < len(c.services); i++ {
+		o.service = series.Get(c.services[i])
+	}
+	if c.Rule.serviceLabel == "" {
+		o.service = cmp.Or(o.service, c.scope.Service)
+	}
+	for i := 0; o.namespace == "" && i < len(c.namespaces); i++ {
+		if o.namespace = series.Get(c.namespaces[i]); o.namespace != "" {
+			o.copy = c.namespaces[i]
+		}
+	}
+	if !c.scope.RollUp {
+		o.instance, o.copy = cmp.Or(joined(series, c.instances), c.scope.Instance), joined(series, c.copies)
+	}
+	return o
+}
+
+func joined(series labels.Labels, names []string) (all string) {
+	for _, name := range names {
+		switch value := series.Get(name); {
+		case value != "" && all != "":
+			all += "/" + value
+		case value != "":
+			all = value
+		}
+	}
+	return all
+}
+
+func (c collector) record(part *reading.Part, m reading.Measure, sample promql.Sample) {
+	switch {
+	case m == reading.LatencyP99 && !c.scope.RollUp:
+		if bound, err := strconv.ParseFloat(sample.Metric.Get("le"), 64); err == nil {
+			part.Buckets = append(part.Buckets, promql.Bucket{UpperBound: bound * c.Rule.unit, Count: sample.F})
+		}
+	case m == reading.LatencyP99, m == reading.LatencySum, m == reading.WaitSum:
+		part.Add(m, sample.F*c.Rule.unit)
+	default:
+		part.Add(m, sample.F)
+	}
+}
+
+func (c collector) finish(part *reading.Part) {
+	// Libraries create a series at its first event, so there may be none of failures.
+	if part.Has(reading.Requests) && !part.Has(reading.Errors) && c.Rule.figure(reading.Errors) != nil {
+		part.Set(reading.Errors, 0)
+	}
+	if part.Get(reading.Erratic) > 0 {
+		part.Buckets = nil
+		for _, query := range c.Queries {
+			if query.isRate {
+				part.Set(query.measure, math.NaN())
+			}
+		}
+	}
+	if used, of, ok := reading.Load(part.Kind); ok && part.Get(reading.Instances) == 1 && part.Get(of) > 0 && part.Has(used) {
+		part.Set(reading.Peak, part.Get(used)/part.Get(of))
+	}
+}
+
+// Record adds a plan's parts to a reading.
+func (p *Plan) Record(into *reading.Reading, parts []reading.Part) {
+	if into.Parts == nil {
+		into.Parts = parts
+	} else {
+		into.Parts = append(into.Parts, parts...)
+	}
+	if len(parts) > 0 && p.Rule.Pack != "" && !slices.Contains(into.Packs, p.Rule.Pack) {
+		into.Packs = append(into.Packs, p.Rule.Pack)
+	}
+}

@@ -1,0 +1,72 @@
+# Envoy's /stats/prometheus. Its own admin and control-plane traffic is left out.
+version: 1
+rows:
+  - kind: traffic
+    name: envoy
+    requests: sum(rate(envoy_http_downstream_rq_xx{envoy_http_conn_manager_prefix!~"|admin|async-client"}[1m]))
+    errors: sum(rate(envoy_http_downstream_rq_xx{envoy_http_conn_manager_prefix!~"|admin|async-client", envoy_response_code_class="5"}[1m]))
+    unit: 1ms
+    latency_sum: sum(rate(envoy_http_downstream_rq_time_sum{envoy_http_conn_manager_prefix!~"|admin|async-client"}[1m]))
+    latency_count: sum(rate(envoy_http_downstream_rq_time_count{envoy_http_conn_manager_prefix!~"|admin|async-client"}[1m]))
+    latency_buckets: sum by (le) (rate(envoy_http_downstream_rq_time_bucket{envoy_http_conn_manager_prefix!~"|admin|async-client"}[1m]))
+
+  # Status series appear with the first reply, and upstream_rq_total can be lower than their sum.
+  - kind: dependency
+    name: "{envoy_cluster_name}"
+    match: envoy_cluster_upstream_rq_total{envoy_cluster_name!~"xds.grpc|xds_cluster"}
+    requests: sum(rate(envoy_cluster_upstream_rq_xx[1m])) or sum(rate(envoy_cluster_upstream_rq_total[1m]))
+    errors: sum(rate(envoy_cluster_upstream_rq_xx{envoy_response_code_class="5"}[1m]))
+    unit: 1ms
+    latency_sum: rate(envoy_cluster_upstream_rq_time_sum[1m])
+    latency_count: rate(envoy_cluster_upstream_rq_time_count[1m])
+    latency_buckets: rate(envoy_cluster_upstream_rq_time_bucket[1m])
+    timeouts: rate(envoy_cluster_upstream_rq_timeout[1m])
+    healthy_servers: envoy_cluster_membership_healthy
+    servers: envoy_cluster_membership_total
+
+  # Envoy's breakers are limits, whose gauges can flip between scrapes; overflows tell what they missed.
+  - kind: breaker
+    name: "{envoy_cluster_name}"
+    match: envoy_cluster_circuit_breakers_default_rq_open{envoy_cluster_name!~"xds.grpc|xds_cluster"}
+    open: >
+      max(envoy_cluster_circuit_breakers_default_rq_open > 0 or envoy_cluster_circuit_breakers_default_rq_pending_open > 0
+      or envoy_cluster_circuit_breakers_default_cx_open > 0 or envoy_cluster_circuit_breakers_default_cx_pool_open > 0
+      or envoy_cluster_circuit_breakers_high_rq_open > 0 or envoy_cluster_circuit_breakers_high_rq_pending_open > 0
+      or envoy_cluster_circuit_breakers_high_cx_open > 0 or envoy_cluster_circuit_breakers_default_rq_open)
+    refused: &overflows >
+      rate(envoy_cluster_upstream_rq_pending_overflow[1m]) + rate(envoy_cluster_upstream_rq_active_overflow[1m])
+      or rate(envoy_cluster_upstream_rq_pending_overflow[1m])
+
+  - kind: shed
+    name: "{envoy_cluster_name}"
+    match: envoy_cluster_upstream_rq_pending_overflow{envoy_cluster_name!~"xds.grpc|xds_cluster"}
+    refused: *overflows
+
+  - kind: shed
+    name: overload
+    refused: sum(rate(envoy_http_downstream_rq_overload_close{envoy_http_conn_manager_prefix!~"|admin|async-client"}[1m]))
+
+  - kind: shed
+    name: "{envoy_local_http_ratelimit_prefix|local} rate limit"
+    refused: sum(rate(envoy_http_local_rate_limit_enforced[1m]))
+
+  # The limits are known only with track_remaining.
+  - kind: pool
+    name: "{envoy_cluster_name}"
+    match: envoy_cluster_upstream_rq_active{envoy_cluster_name!~"xds.grpc|xds_cluster"}
+    in_use: envoy_cluster_upstream_rq_active
+    limit: envoy_cluster_upstream_rq_active + envoy_cluster_circuit_breakers_default_remaining_rq
+    waiters: envoy_cluster_upstream_rq_pending_active
+
+  - kind: pool
+    name: "{envoy_cluster_name} connections"
+    match: envoy_cluster_circuit_breakers_default_remaining_cx{envoy_cluster_name!~"xds.grpc|xds_cluster"}
+    in_use: envoy_cluster_upstream_cx_active
+    limit: envoy_cluster_upstream_cx_active + envoy_cluster_circuit_breakers_default_remaining_cx
+    waiters: envoy_cluster_upstream_rq_pending_active
+
+  - kind: queue
+    name: "{envoy_cluster_name}"
+    match: envoy_cluster_upstream_rq_pending_active{envoy_cluster_name!~"xds.grpc|xds_cluster"}
+    depth: envoy_cluster_upstream_rq_pending_active
+    limit: envoy_cluster_upstream_rq_pending_active + envoy_cluster_circuit_breakers_default_remaining_pending

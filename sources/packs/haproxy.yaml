@@ -1,0 +1,61 @@
+# HAProxy 2.4 and later, by its built-in exporter or its stats socket. Each
+# backend that has servers is a service.
+version: 1
+rows:
+  - kind: traffic
+    name: haproxy
+    service_label: proxy
+    match: haproxy_server_current_sessions
+    requests: >
+      clamp_min((sum(rate(haproxy_backend_http_responses_total[1m])) or sum(rate(haproxy_backend_sessions_total[1m])))
+      - sum(rate(haproxy_backend_requests_denied_total[1m])), 0)
+    # A refusal counts in the backend's 4xx or 5xx, but in no server's. So the
+    # 4xx that no server sent are refusals, and the other refusals are 5xx.
+    errors: >
+      clamp_min(sum(rate(haproxy_backend_http_responses_total{code="5xx"}[1m])) - clamp_min(
+      sum(rate(haproxy_backend_requests_denied_total[1m])) - clamp_min(
+      sum(rate(haproxy_backend_http_responses_total{code="4xx"}[1m]))
+      - sum(rate(haproxy_server_http_responses_total{code="4xx"}[1m])), 0), 0), 0)
+      or sum(rate(haproxy_backend_connection_errors_total[1m]))
+    # HAProxy keeps only means, of the last 1,024 requests. Each balancer's is weighted by its traffic.
+    latency_sum: >
+      (haproxy_backend_queue_time_average_seconds + haproxy_backend_response_time_average_seconds)
+      * rate(haproxy_backend_sessions_total[1m])
+    latency_count: rate(haproxy_backend_sessions_total[1m])
+    healthy_servers: sum(haproxy_server_status{state="UP"})
+    servers: sum(1 - haproxy_server_status{state="MAINT"})
+
+  # The backend's own limit_sessions is fullconn, which limits nothing.
+  - kind: pool
+    name: servers
+    service_label: proxy
+    in_use: haproxy_server_current_sessions
+    limit: >
+      sum((haproxy_server_limit_sessions > 0 or haproxy_server_current_sessions + Inf)
+      and on (server) haproxy_server_status{state=~"UP|DRAIN|NOLB"} == 1)
+    waiters: &queued sum(haproxy_backend_current_queue) + sum(haproxy_server_current_queue)
+
+  - kind: queue
+    name: backend
+    service_label: proxy
+    match: haproxy_server_current_sessions
+    depth: *queued
+    growth: sum(deriv(haproxy_backend_current_queue[1m])) + sum(deriv(haproxy_server_current_queue[1m]))
+
+  - kind: shed
+    name: denied
+    service_label: proxy
+    match: haproxy_server_current_sessions
+    refused: rate(haproxy_backend_requests_denied_total[1m])
+
+  # Frontends count their backends' refusals too. Those of backends with no servers have no other row, so they stay here.
+  - kind: shed
+    name: frontends
+    tier: haproxy
+    match: haproxy_frontend_requests_denied_total{proxy!=""}
+    refused: >
+      clamp_min(sum(rate(haproxy_frontend_requests_denied_total[1m]))
+      - (sum(rate(haproxy_backend_requests_denied_total[1m]) and on (proxy) haproxy_server_current_sessions)
+      or 0 * sum(haproxy_frontend_requests_denied_total)), 0)
+      + (sum(rate(haproxy_frontend_denied_connections_total[1m]) + rate(haproxy_frontend_denied_sessions_total[1m]))
+      or 0 * sum(haproxy_frontend_requests_denied_total))

@@ -1,0 +1,70 @@
+# Micrometer's own meters, as Spring Boot registers them.
+version: 1
+rows:
+  # A 429 is shedding. A service that gets only those, or only probes, is idle rather than unknown.
+  - kind: traffic
+    name: http
+    match: http_server_requests_seconds_count
+    requests: >
+      sum(rate(http_server_requests_seconds_count{uri!~"/actuator.*", status!="429"}[1m]))
+      or 0 * count(http_server_requests_seconds_count{uri=~"/actuator.*"} or http_server_requests_seconds_count{status="429"})
+    errors: sum(rate(http_server_requests_seconds_count{uri!~"/actuator.*", status=~"5.."}[1m]))
+    latency_sum: sum(rate(http_server_requests_seconds_sum{uri!~"/actuator.*", status!="429"}[1m]))
+    latency_count: sum(rate(http_server_requests_seconds_count{uri!~"/actuator.*", status!="429"}[1m]))
+    latency_buckets: sum by (le) (rate(http_server_requests_seconds_bucket{uri!~"/actuator.*", status!="429"}[1m]))
+
+  - kind: shed
+    name: http 429
+    refused: sum(rate(http_server_requests_seconds_count{status="429"}[1m]))
+
+  # A call that got no answer has a word for its status, such as IO_ERROR.
+  - kind: dependency
+    name: "{client_name}"
+    requests: sum(rate(http_client_requests_seconds_count[1m]))
+    errors: sum(rate(http_client_requests_seconds_count{status!~"[1-4].."}[1m]))
+    latency_sum: sum(rate(http_client_requests_seconds_sum[1m]))
+    latency_count: sum(rate(http_client_requests_seconds_count[1m]))
+    latency_buckets: sum by (le) (rate(http_client_requests_seconds_bucket[1m]))
+
+  # With virtual threads there is no pool, and Tomcat reports -1.
+  - kind: pool
+    name: "{name|tomcat}"
+    match: tomcat_threads_config_max_threads > 0
+    in_use: tomcat_threads_busy_threads
+    limit: tomcat_threads_config_max_threads
+
+  - kind: pool
+    name: "{name|tomcat}"
+    match: tomcat_threads_config_max > 0
+    in_use: tomcat_threads_busy
+    limit: tomcat_threads_config_max
+
+  - kind: pool
+    name: "{name|tomcat} connections"
+    in_use: tomcat_connections_current_connections
+    limit: tomcat_connections_config_max_connections > 0 or tomcat_connections_config_max_connections + Inf
+
+  # An executor grows past its core size only once its queue is full, which an unbounded one never is.
+  - kind: pool
+    name: "{name}"
+    in_use: executor_active_threads
+    limit: (executor_pool_core_threads > 0 and executor_queue_remaining_tasks > 1e9) or executor_pool_max_threads
+
+  # The two gauges are read one after the other, so an unbounded queue's sum may fall just short of the usual mark.
+  - kind: queue
+    name: "{name}"
+    depth: executor_queued_tasks
+    limit: (executor_queue_remaining_tasks > 1e9) + Inf or executor_queued_tasks + executor_queue_remaining_tasks
+
+  - kind: cache
+    name: "{cache}"
+    hits: sum(rate(cache_gets_total{result="hit"}[1m]))
+    misses: sum(rate(cache_gets_total{result="miss"}[1m]))
+    size: cache_size
+
+  # Without statistics, a cache reports only its size.
+  - kind: cache
+    name: "{cache}"
+    match: cache_size unless on () cache_gets_total
+    hits: sum(rate(cache_gets_total{result="hit"}[1m]))
+    size: cache_size

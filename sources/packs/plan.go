@@ -1,0 +1,234 @@
+package packs
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql/parser"
+
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/sources/reading"
+)
+
+var (
+	usualServiceLabels = []string{"application", "service", "app", "app_kubernetes_io_name", "service_name", "k8s_app"}
+	namespaceLabels    = []string{"namespace", "kubernetes_namespace"}
+	instanceLabels     = []string{"cluster", "instance"}
+	// Series that differ only in copyLabels are one target, scraped more than once.
+	copyLabels = []string{"job", "prometheus", "prometheus_replica", "replica", "__replica__", "receive_replica"}
+)
+
+// chosenService holds a service's name where the server picks it from several labels.
+const chosenService = "spillway_service"
+
+// A Scope is what a source holds, and how it is to be asked.
+type Scope struct {
+	Env, Source string
+	// Service and Instance stand in where a series has no label for them.
+	Service, Instance string
+	// ServiceLabels are the user's; empty for the usual ones.
+	ServiceLabels []string
+	// Metrics and Labels are the names that the source has. Nil Labels means any.
+	Metrics, Labels map[string]bool
+	// Window is the time that rates cover; with none, only gauges are asked for.
+	Window time.Duration
+	// MaxAge is set for a server, whose samples may be old and whose counters
+	// are as they were scraped.
+	MaxAge time.Duration
+	// RollUp asks for one answer a row, rather than one an instance.
+	RollUp   bool
+	Matchers []*labels.Matcher
+}
+
+func (s Scope) held(names []string) []string {
+	return slices.DeleteFunc(union(names), func(name string) bool { return s.Labels != nil && !s.Labels[name] })
+}
+
+// A Query is the PromQL for one measure.
+type Query struct {
+	PromQL  string
+	measure reading.Measure
+	figure  string
+	isRate  bool
+}
+
+// A Plan is the queries that make one rule's rows in one scope.
+type Plan struct {
+	Rule *Rule
+	// Queries begin with the one that finds the rows.
+	Queries []Query
+	// WantsWindow is true if figures were left out for want of a Window.
+	WantsWindow bool
+
+	scope Scope
+	// serviceLabels come best first, and identity keeps rows and instances apart.
+	serviceLabels, identity []string
+}
+
+// ServiceLabels returns the labels that may name the service of the rule's rows, best first.
+func (r *Rule) ServiceLabels(scope Scope) []string {
+	switch {
+	case r.tier != "":
+		return nil
+	case r.serviceLabel != "":
+		return []string{r.serviceLabel}
+	case len(scope.ServiceLabels) == 0:
+		scope.ServiceLabels = usualServiceLabels
+	}
+	candidates := scope.held(slices.Concat(scope.ServiceLabels, []string{"job"}))
+	return slices.DeleteFunc(candidates, func(label string) bool { return label == r.name.label })
+}
+
+// Plan makes the rule's queries.
+func (r *Rule) Plan(scope Scope) *Plan {
+	p := &Plan{Rule: r, scope: scope, serviceLabels: r.ServiceLabels(scope)}
+	p.identity = union(scope.held(slices.Concat(namespaceLabels, instanceLabels, copyLabels)), p.serviceLabels, []string{r.name.label})
+	p.add(r.match, p.presence())
+	for _, f := range r.figures {
+		if p.canAsk(&f) {
+			p.add(f, p.perInstance(f))
+		}
+		p.WantsWindow = p.WantsWindow || f.ranged && scope.Window == 0 && p.hasMetrics(&f)
+	}
+	if lead := r.figures[0]; scope.MaxAge > 0 && len(lead.counters) > 0 && p.canAsk(&lead) {
+		p.add(formula{name: "counters that keep dropping", measure: reading.Erratic}, p.erratic(lead))
+	}
+	return p
+}
+
+func (p *Plan) canAsk(f *formula) bool {
+	return f != nil && (!f.ranged || p.scope.Window > 0) && p.hasMetrics(f)
+}
+
+func (p *Plan) hasMetrics(f *formula) bool {
+	return slices.ContainsFunc(f.metrics, func(metric string) bool { return p.scope.Metrics[metric] })
+}
+
+func (p *Plan) add(f formula, expr parser.Expr) {
+	if p.scope.RollUp {
+		expr = p.rollUp(f.measure, expr)
+	}
+	p.Queries = append(p.Queries, Query{expr.String(), f.measure, f.name, len(f.counters) > 0})
+}
+
+func (p *Plan) fitted(f formula) parser.Expr {
+	return fit(f.parse(), p.identity, p.scope.Matchers, p.scope.Window)
+}
+
+// presence finds the instances. From a server it is 0 for those whose samples are too old.
+func (p *Plan) presence() parser.Expr {
+	match := p.fitted(p.Rule.match)
+	if p.scope.MaxAge == 0 {
+		return match
+	}
+	marker := selectors(match)[0]
+	fresh := binary(call("timestamp", marker), parser.GTR, binary(call("time"), parser.SUB, number(p.scope.MaxAge.Seconds())))
+	fresh.ReturnBool = true
+	if parser.Expr(marker) == match {
+		return fresh
+	}
+	matched := binary(fresh, parser.LAND, match)
+	matched.VectorMatching = &parser.VectorMatching{Card: parser.CardManyToMany, On: true, MatchingLabels: p.identity}
+	return matched
+}
+
+func (p *Plan) perInstance(f formula) parser.Expr {
+	expr := p.fitted(f)
+	if p.scope.MaxAge == 0 || !f.ranged || !p.scope.Metrics["up"] {
+		return expr
+	}
+	if f.measure == reading.Requests || f.measure == reading.Errors || f.measure == reading.Shed {
+		expr = replaceRates(expr, func(rate *parser.Call) parser.Expr { return countingBirths(rate, p.scope.Window) })
+	}
+	// A range still has samples for a while after its target has died.
+	return onTarget(expr, parser.LUNLESS, upIs(0, 0))
+}
+
+// erratic finds counters that dropped more than once, which one restart does not explain.
+func (p *Plan) erratic(f formula) parser.Expr {
+	var counter parser.Expr
+	for _, selector := range selectors(p.fitted(f)) {
+		if counter == nil && metricName(selector) == f.counters[0] {
+			counter = &parser.MatrixSelector{VectorSelector: selector, Range: 3 * p.scope.Window}
+		}
+	}
+	return binary(call("resets", counter), parser.GTR, number(1))
+}
+
+// rollUp adds up each instance's series, takes one copy of each instance, and
+// then combines the instances.
+func (p *Plan) rollUp(m reading.Measure, expr parser.Expr) parser.Expr {
+	row := union(p.scope.held(namespaceLabels), []string{p.Rule.name.label})
+	identity := p.identity
+	if m == reading.LatencyP99 {
+		row, identity = union(row, []string{"le"}), union(identity, []string{"le"})
+	}
+	if m != reading.Instances && m != reading.Peak {
+		expr = aggregate(reading.Sum, identity, expr)
+	}
+	if len(p.serviceLabels) > 1 {
+		expr, row = firstOf(expr, chosenService, p.serviceLabels), union(row, []string{chosenService})
+	} else {
+		row = union(row, p.serviceLabels)
+	}
+	expr = aggregate(m.Rollup(), row, aggregate(reading.Max, union(row, p.scope.held(instanceLabels)), expr))
+	if m == reading.LatencyP99 {
+		return call("histogram_quantile", number(0.99), expr)
+	}
+	return expr
+}
+
+// AddPeak adds the query for each row's worst instance, which a rollup would
+// hide. It reports false, and adds nothing, where parts show no need of it.
+func (p *Plan) AddPeak(parts []reading.Part) bool {
+	used, of, ok := reading.Load(p.Rule.Kind)
+	if !ok || !p.canAsk(p.Rule.figure(used)) || !p.canAsk(p.Rule.figure(of)) ||
+		!slices.ContainsFunc(parts, func(part reading.Part) bool { return part.Get(reading.Instances) > 1 && part.Get(used) > 0 }) {
+		return false
+	}
+	each := func(m reading.Measure) parser.Expr {
+		return aggregate(reading.Sum, p.identity, p.perInstance(*p.Rule.figure(m)))
+	}
+	p.add(formula{name: "worst instance", measure: reading.Peak}, binary(each(used), parser.DIV, binary(each(of), parser.GTR, number(0))))
+	return true
+}
+
+// Narrow returns matchers that select at least the rows with these keys, of
+// those whose service is in the last of serviceLabels and in none before it.
+func (r *Rule) Narrow(serviceLabels []string, keys []fleet.Key) []*labels.Matcher {
+	var services, names []string
+	for _, key := range keys {
+		name := strings.TrimSuffix(strings.TrimPrefix(key.Name, r.name.prefix), r.name.suffix)
+		services, names = append(services, key.Service), append(names, name)
+		if name == r.name.fallback {
+			names = append(names, "")
+		}
+	}
+	var matchers []*labels.Matcher
+	for i, label := range serviceLabels {
+		if i < len(serviceLabels)-1 {
+			matchers = append(matchers, OneOf(label, []string{""}))
+		} else if label != "" {
+			matchers = append(matchers, OneOf(label, services))
+		}
+	}
+	if r.name.label != "" {
+		matchers = append(matchers, OneOf(r.name.label, names))
+	}
+	return matchers
+}
+
+// OneOf matches a label that has one of these values.
+func OneOf(label string, values []string) *labels.Matcher {
+	values = slices.Compact(slices.Sorted(slices.Values(values)))
+	if len(values) == 1 {
+		return labels.MustNewMatcher(labels.MatchEqual, label, values[0])
+	}
+	for i, value := range values {
+		values[i] = regexp.QuoteMeta(strings.ToValidUTF8(value, "\uFFFD"))
+	}
+	return labels.MustNewMatcher(labels.MatchRegexp, label, strings.Join(values, "|"))
+}

@@ -1,0 +1,188 @@
+// Package reading holds what a source reports, and turns it into figures and verdicts.
+package reading
+
+import (
+	"math"
+	"slices"
+
+	"github.com/prometheus/prometheus/promql"
+
+	"github.com/spillway-console/spillway/internal/fleet"
+)
+
+// A Measure is a quantity that can be rolled up over instances. Ratios and
+// means are made from measures afterwards, so that none is ever averaged.
+type Measure uint8
+
+// The measures. Counts of events are per second, and times are in seconds.
+const (
+	Instances Measure = iota // those with fresh data
+	Up                       // scrape targets that answer
+	Requests
+	Errors
+	LatencySum
+	LatencyCount
+	LatencyP99
+	Closed
+	Disabled
+	HalfOpen
+	Open
+	Shed
+	InUse
+	Limit
+	Waiters
+	WaitSum
+	WaitCount
+	Timeouts
+	Depth
+	Growth
+	Hits
+	Misses
+	Size
+	HealthyServers
+	Servers
+	Peak    // the highest Load of any one instance
+	Erratic // counters that keep dropping
+	measureCount
+)
+
+// A Rollup is how instances' values are combined, named as PromQL names it.
+type Rollup string
+
+// The rollups.
+const (
+	Sum Rollup = "sum"
+	Min Rollup = "min"
+	Max Rollup = "max"
+)
+
+// Rollup says how m is combined. Balancers share their servers, so those are not summed.
+func (m Measure) Rollup() Rollup {
+	switch m {
+	case HealthyServers:
+		return Min
+	case Servers, Peak:
+		return Max
+	}
+	return Sum
+}
+
+// Load names the ratio by which one instance of a kind is worse than another.
+func Load(kind fleet.Kind) (used, of Measure, ok bool) {
+	switch kind {
+	case fleet.Pool:
+		return InUse, Limit, true
+	case fleet.Queue:
+		return Depth, Limit, true
+	case fleet.Traffic, fleet.Dependency:
+		return Errors, Requests, true
+	}
+	return 0, 0, false
+}
+
+// Measures holds the measures of one row. One that is absent is left out of a
+// rollup; one that is NaN makes the rollup unknown.
+type Measures struct {
+	values  [measureCount]float64
+	present uint32
+	// Buckets stand in for LatencyP99 where instances are yet to be combined.
+	Buckets promql.Buckets
+}
+
+// Has reports whether a measure is present, even as NaN.
+func (ms *Measures) Has(m Measure) bool { return ms.present&(1<<m) != 0 }
+
+// Get returns a measure, or NaN if it is absent.
+func (ms *Measures) Get(m Measure) float64 {
+	if !ms.Has(m) {
+		return math.NaN()
+	}
+	return ms.values[m]
+}
+
+// Set replaces a measure.
+func (ms *Measures) Set(m Measure, value float64) {
+	ms.values[m] = value
+	ms.present |= 1 << m
+}
+
+// Add rolls one more value into a measure.
+func (ms *Measures) Add(m Measure, value float64) {
+	switch {
+	case !ms.Has(m):
+		ms.Set(m, value)
+	case m.Rollup() == Min:
+		ms.values[m] = min(ms.values[m], value)
+	case m.Rollup() == Max:
+		ms.values[m] = max(ms.values[m], value)
+	default:
+		ms.values[m] += value
+	}
+}
+
+// Merge rolls another instance's measures into ms.
+func (ms *Measures) Merge(other *Measures) {
+	for m := range measureCount {
+		if other.Has(m) {
+			ms.Add(m, other.values[m])
+		}
+	}
+	ms.Buckets = append(ms.Buckets, other.Buckets...)
+}
+
+// Libraries write "no limit" as the largest 32-bit integer or more.
+const noLimit = math.MaxInt32
+
+func (ms *Measures) limit() float64 {
+	if ms.Get(Limit) >= noLimit {
+		return math.Inf(1)
+	}
+	return ms.Get(Limit)
+}
+
+func (ms *Measures) p99() float64 {
+	if len(ms.Buckets) == 0 {
+		return ms.Get(LatencyP99)
+	}
+	// BucketQuantile sorts its input, and adds up buckets with the same bound.
+	quantile, _, _, _, _, _ := promql.BucketQuantile(0.99, slices.Clone(ms.Buckets))
+	return quantile
+}
+
+// ratio is NaN while nothing happens, and never infinite.
+func ratio(part, whole float64) float64 {
+	if whole <= 0 {
+		return math.NaN()
+	}
+	return part / whole
+}
+
+// Figures works out the figures that are shown.
+func (ms *Measures) Figures() fleet.Figures {
+	get := ms.Get
+	values := [len(fleet.Figures{})]float64{
+		fleet.RequestRate:       get(Requests),
+		fleet.ErrorRatio:        min(ratio(get(Errors), get(Requests)), 1),
+		fleet.LatencyMean:       ratio(get(LatencySum), get(LatencyCount)),
+		fleet.LatencyP99:        ms.p99(),
+		fleet.OpenInstances:     get(Open),
+		fleet.HalfOpenInstances: get(HalfOpen),
+		fleet.ShedRate:          get(Shed),
+		fleet.InUse:             get(InUse),
+		fleet.Limit:             ms.limit(),
+		fleet.Waiters:           get(Waiters),
+		fleet.WaitTime:          ratio(get(WaitSum), get(WaitCount)),
+		fleet.TimeoutRate:       get(Timeouts),
+		fleet.Depth:             get(Depth),
+		fleet.Growth:            get(Growth),
+		fleet.HitRatio:          ratio(get(Hits), get(Hits)+get(Misses)),
+		fleet.Size:              get(Size),
+		fleet.HealthyServers:    get(HealthyServers),
+		fleet.Servers:           get(Servers),
+	}
+	var figures fleet.Figures
+	for field, value := range values {
+		figures[field] = fleet.Of(value)
+	}
+	return figures
+}

@@ -1,0 +1,69 @@
+package reading
+
+import (
+	"time"
+
+	"github.com/spillway-console/spillway/internal/fleet"
+)
+
+// A Part is what one source knows of one row: one instance's share, or a
+// server's rollup of them all. A Key with no Kind counts a service's targets.
+type Part struct {
+	fleet.Key
+	// Instance is empty for a rollup.
+	Instance string
+	Measures
+	Origin *Origin
+}
+
+// An Origin is what the parts that came from one rule in one reading have in common.
+type Origin struct {
+	// Window is the time that rates cover; zero while there are none.
+	Window time.Duration
+	// Tier is true for rows that belong to no one service.
+	Tier    bool
+	Queries []fleet.Query
+}
+
+// A Reading is a source's whole answer at one time. It replaces the one before.
+type Reading struct {
+	Parts []Part
+	// At is when its newest sample was taken, on the local clock.
+	At time.Time
+	// Warming is true when rates need another reading.
+	Warming bool
+	// Interval is how soon another reading is worth taking.
+	Interval time.Duration
+	// Flaw says what is missing from a partial reading, and Stale why all of it is too old.
+	Flaw, Stale error
+	Notes       []string
+	Packs       []string
+}
+
+// ErraticHint explains rates that are unknown because their counters keep dropping.
+const ErraticHint = "counters keep dropping, so their rates are unknown; scrape each instance itself, not a balancer, or check for a crash loop"
+
+// Combine rolls up the parts of one row, counting each instance once. Single
+// instances together stand against each rollup, and whichever covers the most
+// instances wins. It also returns the index of a part that it used.
+func Combine(parts []*Part) (total Measures, used int) {
+	seen := map[string]bool{}
+	for i, part := range parts {
+		if part.Instance == "" || seen[part.Instance] {
+			continue
+		}
+		if len(parts) > 1 {
+			seen[part.Instance] = true
+		}
+		total.Merge(&part.Measures)
+		if part.Origin.Window >= parts[used].Origin.Window || parts[used].Instance == "" {
+			used = i
+		}
+	}
+	for i, part := range parts {
+		if part.Instance == "" && (!total.Has(Instances) || part.Get(Instances) > total.Get(Instances)) {
+			total, used = part.Measures, i
+		}
+	}
+	return total, used
+}

@@ -1,0 +1,146 @@
+// Package scrape reads metrics straight from one target, and evaluates the packs over them.
+package scrape
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/plain"
+	"github.com/spillway-console/spillway/sources/packs"
+	"github.com/spillway-console/spillway/sources/reading"
+	"github.com/spillway-console/spillway/sources/ring"
+)
+
+const (
+	// Timeout bounds a scrape unless its source says otherwise.
+	Timeout         = 5 * time.Second
+	defaultInterval = time.Second
+	// Rates cover four intervals, or shortestWindow if that is longer.
+	shortestWindow = 5 * time.Second
+)
+
+// A Target gives its metrics in the Prometheus text format.
+type Target interface {
+	Fetch(ctx context.Context, into *bytes.Buffer) error
+	Close()
+}
+
+// A Reader reads one Target. It is not safe for concurrent use.
+type Reader struct {
+	Target
+	set packs.Set
+	// metrics are those that are kept, with true for counters.
+	metrics  map[string]bool
+	scope    packs.Scope
+	interval time.Duration
+	depth    int
+
+	body bytes.Buffer
+	ring *ring.Ring
+	// wasWhole is true if the last scrape lost no line, so that what it lacked did not exist.
+	wasWhole bool
+	// services are those that the target last reported on.
+	services []fleet.ServiceKey
+}
+
+// NewReader returns a reader of target. A saved file gives no rates.
+func NewReader(target Target, set packs.Set, scope packs.Scope, interval time.Duration) *Reader {
+	r := &Reader{Target: target, set: set, metrics: set.Metrics(), scope: scope, interval: cmp.Or(interval, defaultInterval)}
+	r.depth = 1 + max(4, int(shortestWindow/max(r.interval, 100*time.Millisecond)))
+	if _, saved := target.(*File); saved {
+		r.depth = 1
+	}
+	r.ring = ring.New(r.depth)
+	if scope.Service != "" {
+		r.services = []fleet.ServiceKey{{Env: scope.Env, Service: plain.Line(scope.Service)}}
+	}
+	return r
+}
+
+// Read takes one reading. With an error, it still says which services have lost a target.
+func (r *Reader) Read(ctx context.Context) (reading.Reading, error) {
+	result := reading.Reading{Interval: r.interval}
+	err := r.scrape(ctx, &result)
+	if err != nil {
+		r.ring, r.wasWhole = ring.New(r.depth), false
+		result.Parts = r.targetParts(0)
+		return result, err
+	}
+	r.evaluate(ctx, &result)
+	if services := servicesOf(result.Parts); len(services) > 0 {
+		r.services = services
+	}
+	result.Parts = append(result.Parts, r.targetParts(1)...)
+	if r.ring.Erratic() {
+		result.Notes = append(result.Notes, reading.ErraticHint)
+	}
+	if r.depth == 1 {
+		result.Notes = append(result.Notes, "a saved file has no rates")
+	}
+	return result, nil
+}
+
+func (r *Reader) scrape(ctx context.Context, result *reading.Reading) error {
+	if err := r.Fetch(ctx, &r.body); err != nil {
+		return err
+	}
+	// A struggling target is slow to begin its answer, so the end is nearer to when it was true.
+	result.At = time.Now()
+	r.ring.Begin(result.At)
+	lines, err := r.load(r.body.Bytes())
+	r.ring.End()
+	result.Flaw = lines.flaw()
+	r.wasWhole = result.Flaw == nil && lines.good > 0
+	return err
+}
+
+func (r *Reader) evaluate(ctx context.Context, result *reading.Reading) {
+	scope := r.scope
+	scope.Metrics, scope.Labels = r.ring.Names()
+	scope.Window = r.ring.Window()
+	answers := packs.Answers{}
+	for _, rule := range r.set.Recognised(scope.Metrics) {
+		plan := rule.Plan(scope)
+		for _, query := range plan.Queries {
+			if _, asked := answers[query.PromQL]; asked {
+				continue
+			}
+			vector, err := r.ring.Query(ctx, query.PromQL)
+			if err != nil {
+				result.Flaw = fmt.Errorf("a query of the %s pack failed: %.200s; check the pack against these metrics", rule.Pack, err.Error())
+				continue
+			}
+			answers[query.PromQL] = vector
+		}
+		parts := plan.Collect(answers)
+		plan.Record(result, parts)
+		result.Warming = result.Warming || len(parts) > 0 && plan.WantsWindow && r.depth > 1
+	}
+}
+
+func servicesOf(parts []reading.Part) []fleet.ServiceKey {
+	var services []fleet.ServiceKey
+	seen := map[fleet.ServiceKey]bool{}
+	for i := range parts {
+		if key := parts[i].ServiceKey; !seen[key] && !parts[i].Origin.Tier {
+			seen[key] = true
+			services = append(services, key)
+		}
+	}
+	return slices.Clip(services)
+}
+
+func (r *Reader) targetParts(up float64) []reading.Part {
+	parts, origin := make([]reading.Part, len(r.services)), &reading.Origin{}
+	for i, service := range r.services {
+		parts[i] = reading.Part{Key: fleet.Key{ServiceKey: service}, Instance: plain.Line(r.scope.Instance), Origin: origin}
+		parts[i].Set(reading.Instances, 1)
+		parts[i].Set(reading.Up, up)
+	}
+	return parts
+}

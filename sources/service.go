@@ -1,0 +1,140 @@
+package sources
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/sources/reading"
+)
+
+// routineShedding is the share of its traffic that a service may refuse and still be ok.
+const routineShedding = 0.01
+
+// A service is the entries that share a ServiceKey, and their summary.
+type service struct {
+	view fleet.Service
+	// entries are in order of name, unless unsorted.
+	entries  []*entry
+	unsorted bool
+	targets  *entry
+	// listed is false for a tier, and for a live target with nothing recognised.
+	listed   bool
+	merge    int
+	timeline timeline
+	tracks   *tracks
+}
+
+// causeFirst orders the kinds of row so that a cause comes before its symptoms.
+var causeFirst = map[fleet.Kind]int{fleet.Pool: 1, fleet.Queue: 2, fleet.Traffic: 3, fleet.Breaker: 4, fleet.Dependency: 5, fleet.Shed: 6, fleet.Cache: 7}
+
+func (m *model) judgeService(s *service, now time.Time) {
+	view := fleet.Service{ServiceKey: s.view.ServiceKey, Rows: s.rowsWorstFirst()}
+	view.Figures = serviceFigures(view.Rows)
+	var up, targets float64
+	if s.targets != nil {
+		up, _ = s.targets.row.Figures[fleet.HealthyServers].Get()
+		targets, _ = s.targets.row.Figures[fleet.Servers].Get()
+	}
+	if _, balanced := view.Figures[fleet.Servers].Get(); !balanced && targets > 0 {
+		view.Figures[fleet.HealthyServers], view.Figures[fleet.Servers] = fleet.Of(up), fleet.Of(targets)
+	}
+	view.Health, view.Why = verdictOn(&view, up, targets)
+	for _, row := range view.Rows {
+		if row.SeenAt.After(view.SeenAt) {
+			view.SeenAt = row.SeenAt
+		}
+	}
+	s.listed = len(s.entries) == 0 && targets > 0 && up == 0 || slices.ContainsFunc(s.entries, func(e *entry) bool { return !e.tier })
+	if key := (fleet.Key{ServiceKey: view.ServiceKey}); s.listed {
+		view.Since = m.note(&s.timeline, fleet.Transition{At: now, Key: key, To: view.Health.String(), Health: view.Health, Why: view.Why})
+		s.tracks = m.history.record(s.tracks, key, now, &view.Figures)
+	}
+	s.view = view
+}
+
+func (s *service) rowsWorstFirst() []*fleet.Row {
+	if s.unsorted {
+		slices.SortFunc(s.entries, func(a, b *entry) int {
+			return cmp.Or(cmp.Compare(a.key.Name, b.key.Name), cmp.Compare(a.key.Kind, b.key.Kind))
+		})
+		s.unsorted = false
+	}
+	type ranked struct {
+		rank, place int
+		load        float64
+	}
+	order := make([]ranked, len(s.entries))
+	for i, e := range s.entries {
+		order[i] = ranked{causeFirst[e.key.Kind] - (len(causeFirst)+1)*e.row.Health.Severity(), i, e.load}
+	}
+	slices.SortFunc(order, func(a, b ranked) int { return cmp.Or(a.rank-b.rank, cmp.Compare(b.load, a.load), a.place-b.place) })
+	rows := make([]*fleet.Row, len(order))
+	for i, r := range order {
+		rows[i] = s.entries[r.place].row
+	}
+	return rows
+}
+
+// serviceFigures takes the traffic from the row that sees the most of it, since
+// a balancer and the service behind it count the same requests, and adds up the shedding.
+func serviceFigures(rows []*fleet.Row) (figures fleet.Figures) {
+	busiest, shed := -2.0, reading.Measures{}
+	for _, row := range rows {
+		rate, known := row.Figures[fleet.RequestRate].Get()
+		if !known {
+			rate = -1
+		}
+		if row.Kind == fleet.Traffic && row.Instances > 0 && rate > busiest {
+			busiest, figures = rate, row.Figures
+		}
+		if refused, known := row.Figures[fleet.ShedRate].Get(); known && row.Kind == fleet.Shed {
+			shed.Add(reading.Shed, refused)
+		}
+	}
+	figures[fleet.ShedRate] = fleet.Of(shed.Get(reading.Shed))
+	return figures
+}
+
+// verdictOn gives a service the health of its worst row. Only trouble of its
+// own makes it critical: refusing work, or calling something sick, does not.
+func verdictOn(s *fleet.Service, up, targets float64) (health fleet.Health, why string) {
+	if !slices.ContainsFunc(s.Rows, func(row *fleet.Row) bool { return row.Health != fleet.Unknown }) {
+		switch {
+		case targets > 0 && up == 0:
+			return fleet.Unknown, fmt.Sprintf("%s: %.0f of %.0f targets down", noData, targets, targets)
+		case len(s.Rows) == 0:
+			return fleet.Unknown, noData
+		}
+		return fleet.Unknown, s.Rows[0].Why
+	}
+	requests, _ := s.Figures[fleet.RequestRate].Get()
+	health = fleet.OK
+	for _, row := range s.Rows {
+		counts := row.Health
+		switch {
+		case row.Kind == fleet.Shed && !s.Figures[fleet.ShedRate].Above(routineShedding*requests):
+			continue
+		case counts == fleet.Critical && (row.Kind == fleet.Breaker || row.Kind == fleet.Dependency):
+			counts = fleet.Degraded
+		case counts == fleet.Unknown && row.Kind == fleet.Dependency && row.Why == reading.NoRates:
+			continue
+		}
+		if counts.Severity() > health.Severity() {
+			health, why = counts, causeOf(row)
+		}
+	}
+	if up < targets && health.Severity() < fleet.Degraded.Severity() {
+		return fleet.Degraded, fmt.Sprintf("%.0f of %.0f targets down", targets-up, targets)
+	}
+	return health, why
+}
+
+func causeOf(row *fleet.Row) string {
+	if row.Kind == fleet.Traffic || row.Kind == fleet.Shed {
+		return row.Why
+	}
+	return string(row.Kind) + " " + row.Name + ": " + row.Why
+}

@@ -1,0 +1,150 @@
+// Package sources reads the configured sources, each at its own pace, and
+// merges what they say into snapshots of the fleet.
+package sources
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/sources/packs"
+)
+
+// readLimit bounds Read, leaving its callers time to answer within 15 s.
+const readLimit = 12 * time.Second
+
+// A Watcher keeps reading its sources. Its methods are safe for concurrent use.
+type Watcher struct {
+	ctx   context.Context
+	feeds []*feed
+
+	// mu guards the model and what the feeds have reported. It is never held over a call to a source.
+	mu    sync.Mutex
+	model *model
+
+	snapshot       atomic.Pointer[fleet.Snapshot]
+	dirty, changed chan struct{}
+	backfills      backfills
+}
+
+// Watch starts reading, and goes on until ctx ends. It fails only for bad config.
+func Watch(ctx context.Context, envs []config.Environment) (*Watcher, error) {
+	w, err := newWatcher(ctx, envs)
+	if err != nil {
+		return nil, err
+	}
+	w.publish()
+	for _, f := range w.feeds {
+		go w.supervise(f)
+	}
+	go w.keepPublishing()
+	go w.keepBackfilling()
+	return w, nil
+}
+
+func newWatcher(ctx context.Context, envs []config.Environment) (*Watcher, error) {
+	set, err := packs.Load(filepath.Join(config.Dir(), "packs"))
+	if err != nil {
+		return nil, err
+	}
+	w := &Watcher{ctx: ctx, model: newModel(), dirty: make(chan struct{}, 1), changed: make(chan struct{}, 1)}
+	w.backfills = backfills{wake: make(chan struct{}, 1)}
+	for _, env := range envs {
+		feeds, err := newFeeds(env, set)
+		if err != nil {
+			return nil, err
+		}
+		w.feeds = append(w.feeds, feeds...)
+	}
+	return w, nil
+}
+
+// Read takes one reading of each source, or two where rates need them. A
+// source that has not answered after 12 s is reported as down.
+func Read(ctx context.Context, envs []config.Environment) (*fleet.Snapshot, error) {
+	limited, cancel := context.WithTimeout(ctx, readLimit)
+	defer cancel()
+	w, err := newWatcher(limited, envs)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range w.feeds {
+		go w.supervise(f)
+	}
+	for _, f := range w.feeds {
+		select {
+		case <-f.settled:
+		case <-limited.Done():
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	w.mu.Lock()
+	for _, f := range w.feeds {
+		if f.status.State == fleet.SourceConnecting {
+			f.fail(fleet.SourceDown, fmt.Errorf("no answer within %s; check that it is running and reachable", readLimit))
+		}
+	}
+	w.mu.Unlock()
+	w.publish()
+	return w.Snapshot(), nil
+}
+
+// Snapshot returns the latest picture of the fleet. It is never nil, and never waits.
+func (w *Watcher) Snapshot() *fleet.Snapshot { return w.snapshot.Load() }
+
+// Changed receives once for any number of changes to the snapshot or to History.
+func (w *Watcher) Changed() <-chan struct{} { return w.changed }
+
+// History returns a figure's recent values, oldest first. A key with no Kind is the service.
+func (w *Watcher) History(key fleet.Key, field fleet.Field) []fleet.Point {
+	return w.model.history.points(key, field)
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default: // the wake-up that is pending will see this too
+	}
+}
+
+// keepPublishing rests after each snapshot in proportion to its cost, so that
+// many sources cannot make it spin. Their readings are merged meanwhile.
+func (w *Watcher) keepPublishing() {
+	for {
+		select {
+		case <-w.dirty:
+		case <-w.ctx.Done():
+			return
+		}
+		began := time.Now()
+		w.publish()
+		signal(w.changed)
+		sleep(w.ctx, min(20*time.Since(began), time.Second))
+	}
+}
+
+func (w *Watcher) publish() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	snapshot := w.model.snapshot(time.Now())
+	for _, f := range w.feeds {
+		snapshot.Sources = append(snapshot.Sources, f.status)
+	}
+	w.snapshot.Store(snapshot)
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+}
