@@ -27,11 +27,7 @@ func (w *world) charts(row *fleet.Row, width, height, tallest int) []widget.Line
 	legend := w.legend(actions[max(len(actions)-min(height-shortestChart, 3), 0):])
 	height -= len(legend)
 
-	across := min(max(width/narrowestChart, 1), len(charts), 2)
-	down := min((len(charts)+across-1)/across, (height+1)/(shortestChart+2), 2)
-	if down <= 1 {
-		across, down = min(max(width/narrowestChart, 1), len(charts)), 1
-	}
+	across, down := arrange(len(charts), width, height)
 	each := min((height+1)/down-1, tallest, tallestChart)
 
 	var lines []widget.Line
@@ -49,6 +45,18 @@ func (w *world) charts(row *fleet.Row, width, height, tallest int) []widget.Line
 		lines = append(lines, widget.Beside(width/across, blocks...)...)
 	}
 	return append(lines, legend...)
+}
+
+// arrange stacks n charts if each can be tall, and otherwise uses two bands, or one.
+func arrange(n, width, height int) (across, down int) {
+	most := min(max(width/narrowestChart, 1), n)
+	switch {
+	case n*(tallestChart-1) <= height:
+		return 1, n
+	case n > 2 && height >= 2*shortestChart+3:
+		return min(most, 2), 2
+	}
+	return most, 1
 }
 
 // chartsOf gives every chart the same window, so that they can be read against each other.
@@ -79,6 +87,8 @@ func chartOf(row *fleet.Row, f figure, points []fleet.Point) widget.Chart {
 		chart.Ceiling = row.Figures[fleet.Limit]
 	case fleet.OpenInstances:
 		chart.Ceiling = fleet.Of(float64(row.Instances))
+	case fleet.HitRatio:
+		chart.Ceiling = fleet.Of(1)
 	case fleet.ErrorRatio:
 		chart.Ceiling = fleet.Of(0.05) // so that a stray error is no mountain
 	}

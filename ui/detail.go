@@ -33,7 +33,7 @@ type detailPage struct {
 
 func newDetail(w *world, key fleet.Key) *detailPage {
 	p := &detailPage{world: w, key: key}
-	p.members.Columns, p.members.Key = w.memberColumns(), rowKey
+	p.members.Columns, p.members.Key = w.memberColumns(key.ServiceKey), rowKey
 	return p
 }
 
@@ -51,11 +51,11 @@ func (p *detailPage) refresh() {
 	if p.row = p.world.row(p.key); before != nil && p.row != nil && before.Health != p.row.Health {
 		p.question.hurry()
 	}
-	var members []*fleet.Row
+	var rows []*fleet.Row
 	if service := p.world.service(p.key.ServiceKey); service != nil && p.key.Kind == "" {
-		members = service.Rows[:min(len(service.Rows), mostListed)]
+		rows = members(service)
 	}
-	p.members.SetRows(members, false)
+	p.members.SetRows(rows[:min(len(rows), mostListed)], false)
 	p.Restyle()
 }
 
@@ -117,11 +117,11 @@ func (p *detailPage) draw(width, height int) []widget.Line {
 		p.width, p.height = width, height
 		p.above, p.below = p.figures(), p.particulars()
 	}
-	var members []widget.Line
+	var table []widget.Line
 	if _, listed, _ := p.members.Position(); listed > 0 {
-		members = append(p.members.Draw(width, listed+1), nil)
+		table = append(p.members.Draw(width, listed+1), nil)
 	}
-	lines := p.Draw(slices.Concat(p.above, members, p.below), height-1)
+	lines := p.Draw(slices.Concat(p.above, table, p.below), height-1)
 	return append([]widget.Line{widget.Rule(p.world.verdict(p.row), p.More(), width)}, lines...)
 }
 

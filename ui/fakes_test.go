@@ -148,6 +148,7 @@ func incident() *fleet.Snapshot {
 		figures{fleet.RequestRate: 3400, fleet.ErrorRatio: 0.001, fleet.LatencyP99: 0.045, fleet.ShedRate: 0, fleet.HealthyServers: 6, fleet.Servers: 6},
 		breaker("search", fleet.BreakerClosed, fleet.OK, "", figures{fleet.OpenInstances: 0, fleet.RequestRate: 77, fleet.ErrorRatio: 0, fleet.ShedRate: 0}),
 		row(fleet.Pool, "db", fleet.OK, "", figures{fleet.InUse: 22, fleet.Limit: 100, fleet.Waiters: 0, fleet.WaitTime: 0.001, fleet.TimeoutRate: 0}))
+	payments.Callers = checkout.Rows[:1]
 	s := snapshotOf(payments, checkout, search, catalog)
 	s.Transitions = []fleet.Transition{
 		{At: payments.Since, Key: payments.Rows[0].Key, From: "ok", To: "critical", Health: fleet.Critical, Why: "full, 38 waiting"},

@@ -79,9 +79,9 @@ var kinds = map[fleet.Kind]kindOfRow{
 		noun: "shed point", figures: []figure{shedRate}, charts: []figure{shedRate},
 		from: "This tab lists requests that are refused on purpose: by rate limiters, bulkheads and HAProxy's deny rules.",
 	},
-	fleet.Traffic:    {figures: traffic},
-	fleet.Dependency: {figures: traffic},
-	fleet.Cache:      {figures: []figure{hitRatio, cacheSize, requestRate}},
+	fleet.Traffic:    {figures: traffic, charts: []figure{requestRate, errorRatio}},
+	fleet.Dependency: {figures: traffic, charts: []figure{requestRate, errorRatio}},
+	fleet.Cache:      {figures: []figure{hitRatio, cacheSize, requestRate}, charts: []figure{hitRatio}},
 }
 
 // labels are the figures' names in a sentence, where their titles would not do.

@@ -46,7 +46,8 @@ func newForm(w *world, r remedy, service string, given map[string]string) *form 
 	for _, argument := range r.runbook.Arguments {
 		f.inputs = append(f.inputs, newInput(argument.Name, given[argument.Name], argument.Default))
 	}
-	f.inputs = append(f.inputs, newInput(durationLabel, given[durationLabel], plain.Duration(w.env(r.env).Overrides.Lifetime())))
+	duration := when(f.index(durationLabel) < 0, given[durationLabel]) // a runbook's own argument comes first
+	f.inputs = append(f.inputs, newInput(durationLabel, duration, plain.Duration(w.env(r.env).Overrides.Lifetime())))
 	f.offer(w)
 	return f
 }

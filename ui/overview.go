@@ -118,9 +118,10 @@ func (w *world) servicePanel(s *fleet.Service, width, height int) []widget.Line 
 	if room >= 2*shortestChart-1 {
 		room -= shortestChart
 	}
-	rows := widget.Grid(w.memberColumns(), s.Rows[:min(len(s.Rows), room)], width)[1:]
-	if len(s.Rows) > room {
-		rows[room-1] = muted(" and " + plural(len(s.Rows)-room+1, "more row") + "; enter lists them")
+	all := members(s)
+	rows := widget.Grid(w.memberColumns(s.ServiceKey), all[:min(len(all), room)], width)[1:]
+	if len(all) > room {
+		rows[room-1] = muted(" and " + plural(len(all)-room+1, "more row") + "; enter lists them")
 	}
 	if len(rows) > 0 && height-len(rows) > shortestChart+1 {
 		rows = append(rows, nil)
@@ -129,11 +130,25 @@ func (w *world) servicePanel(s *fleet.Service, width, height int) []widget.Line 
 	return slices.Concat(lines, rows, w.charts(asRow(s), width, left, left))
 }
 
-// memberColumns list a service's rows, of every kind.
-func (w *world) memberColumns() []rowColumn {
+// members are a service's rows of every kind, then those by which others call it.
+func members(s *fleet.Service) []*fleet.Row { return slices.Concat(s.Rows, s.Callers) }
+
+func (w *world) memberColumns(owner fleet.ServiceKey) []rowColumn {
+	named := func(row *fleet.Row) (kind, name string) {
+		if row.ServiceKey != owner {
+			return "called by", serviceName(row.ServiceKey)
+		}
+		return string(row.Kind), row.Name
+	}
 	return []rowColumn{
-		{Title: "KIND", Name: true, Cell: func(row *fleet.Row) widget.Line { return muted(string(row.Kind)) }},
-		nameColumn,
+		{Title: "KIND", Name: true, Cell: func(row *fleet.Row) widget.Line {
+			kind, _ := named(row)
+			return muted(kind)
+		}},
+		nameOf("NAME", func(row *fleet.Row) string {
+			_, name := named(row)
+			return name
+		}),
 		w.stateColumn(),
 		{Title: "NOW", Width: 24, Flex: true, Cell: func(row *fleet.Row) widget.Line {
 			if !hasData(row) {

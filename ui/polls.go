@@ -85,7 +85,7 @@ func (m *model) askAudit() tea.Cmd {
 func (m *model) askSurvey() tea.Cmd {
 	work := func() (wire.Survey, error) { return m.Desk.Survey(m.ctx), nil }
 	return ask(&m.polls.survey, pollEvery, work, func(survey wire.Survey, _ error) {
-		m.world.survey = survey
+		m.world.survey, m.world.runbooks = survey, m.Desk.Runbooks()
 		m.refreshTab(runbooksTab)
 		if form, ok := m.dialog.(*form); ok {
 			form.offer(m.world)
@@ -122,6 +122,7 @@ func (m *model) awaitSecond() tea.Cmd {
 	return tea.Every(time.Second, func(time.Time) tea.Msg {
 		return reply(func() tea.Cmd {
 			m.screen().Restyle()
+			m.polls.backfilled = nil // so that a fetch that failed is asked for again
 			return tea.Batch(m.awaitSecond(), m.poll())
 		})
 	})

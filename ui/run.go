@@ -46,13 +46,22 @@ func (w *world) readRun(line string) (r remedy, given map[string]string, err err
 			return r, nil, fmt.Errorf("%s has no argument %q; %s", r.runbook.Name, name, plain.Suggest(name, known))
 		}
 	}
-	if given[envArgument] == "" && w.severalEnvs() {
-		return r, nil, fmt.Errorf("there are several environments; add env= with one of %s", strings.Join(config.Names(w.envs), ", "))
+	named := ""
+	if !slices.Contains(known, envArgument) { // a runbook's own argument comes first
+		named = given[envArgument]
+		delete(given, envArgument)
 	}
-	env, err := config.Find(w.envs, cmp.Or(given[envArgument], w.envs[0].Name))
-	r.env = env.Name
-	delete(given, envArgument)
+	r.env, err = w.envNamed(named)
 	return r, given, err
+}
+
+// envNamed takes no name to mean the only environment.
+func (w *world) envNamed(name string) (string, error) {
+	if name == "" && w.severalEnvs() {
+		return "", fmt.Errorf("there are several environments; press r on a row, or add env= with one of %s", strings.Join(config.Names(w.envs), ", "))
+	}
+	env, err := config.Find(w.envs, cmp.Or(name, w.envs[0].Name))
+	return env.Name, err
 }
 
 func (w *world) runbookNames() []string {

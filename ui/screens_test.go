@@ -40,7 +40,7 @@ func TestDetailShowsChartsActionsRowsInstancesAndQueries(t *testing.T) {
 		o.resize(160, 45)
 		o.press("enter")
 		o.sees(`payments · CRITICAL since`, `errors 31%`, `┊`, `▲ \S+.* block-traffic 203.0.113.0/24 applied`,
-			`cache +fx-rates +ok +97% hits`, `dependency +ledger`, `10.0.4.11:8080 +CRITICAL`, `sum by \(application, pool\)`)
+			`cache +fx-rates +ok +97% hits`, `dependency +ledger`, `called by +checkout +OPEN 9/12`, `10.0.4.11:8080 +CRITICAL`, `sum by \(application, pool\)`)
 		o.press("jjj", "enter")
 		o.sees(`payments cache fx-rates · ok`)
 
@@ -293,7 +293,7 @@ func TestSeveralEnvironmentsAreToldApart(t *testing.T) {
 		o.press("r1", "enter")
 		o.sees(`STAGING · Preview: degrade web`)
 		o.press("esc", "esc", ":run degrade service=web", "enter")
-		o.sees(`add env= with one of prod, staging`)
+		o.sees(`add env= with one of\s+prod,\s+staging`)
 	})
 }
 

@@ -35,5 +35,6 @@ func rootCommand() *cobra.Command {
 		agentCommand(), privateAgentCommand(),
 		statusCommand(), txnCommand(),
 	)
+	addConsole(root)
 	return root
 }

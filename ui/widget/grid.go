@@ -126,9 +126,15 @@ func (g *grid[T]) fit(width int) bool {
 		}
 		return left
 	}
-	for left(2) < 0 && g.drop(shown, Luxury) {
+	for left(2) < 0 {
+		if !g.drop(shown, Luxury) {
+			break
+		}
 	}
-	for left(1) < 0 && (g.drop(shown, 1) || g.narrow(shown)) {
+	for left(1) < 0 {
+		if !g.drop(shown, 1) && !g.narrow(shown) {
+			break
+		}
 	}
 	gap := 1
 	if left(2) >= 0 {

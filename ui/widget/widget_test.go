@@ -87,16 +87,16 @@ func TestAGaugeIsFullOnlyAtItsLimit(t *testing.T) {
 func TestChart(t *testing.T) {
 	points, window := series(0, 0, 0, 2, 2, 2, math.NaN(), 2, 2, 2, 1, 1, 1, 1)
 	chart := Chart{Points: points, Window: window, Marks: []time.Time{points[9].At}, Format: func(n float64) string { return string(rune('0' + n)) }}
-	var got string
+	var drawn strings.Builder
 	for _, line := range chart.Draw(21, 5)[1:] {
-		got += strings.TrimRight(line.String(), " ") + "\n"
+		drawn.WriteString(strings.TrimRight(line.String(), " ") + "\n")
 	}
 	want := "" +
 		"     2┤   ╭── ───╮\n" +
 		"      │   │     ┊╰───\n" +
 		"     0┤───╯     ┊\n" +
 		"       14s ago  ▲ now\n"
-	if got != want {
+	if got := drawn.String(); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/spillway-console/spillway/internal/agent"
+	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/plain"
+	"github.com/spillway-console/spillway/internal/txn"
+	"github.com/spillway-console/spillway/sources"
+	"github.com/spillway-console/spillway/themes"
+	"github.com/spillway-console/spillway/ui"
+)
+
+type consoleOptions struct {
+	*options
+	view, theme string
+	ascii       bool
+}
+
+// addConsole makes the root command open the console.
+func addConsole(root *cobra.Command) {
+	o := &consoleOptions{options: addOptions(root)}
+	flags := root.Flags()
+	flags.StringVar(&o.view, "view", ui.Views()[0], "open on the tab `NAME`: "+strings.Join(ui.Views(), ", "))
+	flags.StringVar(&o.theme, "theme", "", "use the theme `NAME` or file (default: dark or light, as the terminal is)")
+	flags.BoolVar(&o.ascii, "ascii", false, "draw with ASCII characters only")
+	_ = flags.MarkHidden("json") // these fail only for a flag that does not exist
+	_ = root.RegisterFlagCompletionFunc("view", cobra.FixedCompletions(ui.Views(), cobra.ShellCompDirectiveNoFileComp))
+	_ = root.RegisterFlagCompletionFunc("theme", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return themes.Names(themeDir()), cobra.ShellCompDirectiveDefault
+	})
+	root.RunE = o.run
+}
+
+func themeDir() string { return filepath.Join(config.Dir(), "themes") }
+
+func (o *consoleOptions) run(cmd *cobra.Command, _ []string) error {
+	console, err := o.console(cmd.Flags().Changed("view"))
+	if err != nil {
+		return err
+	}
+	desk, err := agent.NewDesk(console.Environments)
+	if err != nil {
+		return usagef("%w", err)
+	}
+	defer desk.Close()
+	watching, stop := context.WithCancel(cmd.Context())
+	defer stop()
+	if console.Watcher, err = sources.Watch(watching, console.Environments); err != nil {
+		return usagef("%w", err)
+	}
+	console.Desk = desk
+	err = console.Run(watching)
+	stop()
+
+	// Asked afresh, since the last thing done may have been to apply an override.
+	const patience = 3 * time.Second
+	parting, cancel := context.WithTimeout(context.WithoutCancel(watching), patience)
+	defer cancel()
+	for _, line := range desk.Parting(desk.Active(parting)) {
+		fmt.Fprintln(cmd.OutOrStdout(), plain.Line(line))
+	}
+	return err
+}
+
+// console checks all that can be wrong before the screen is taken over.
+func (o *consoleOptions) console(viewGiven bool) (ui.Console, error) {
+	console := ui.Console{View: strings.ToLower(o.view), ThemeDir: themeDir(), ASCII: o.ascii, Find: txn.Find}
+	if !slices.Contains(ui.Views(), console.View) {
+		return console, usagef("--view %q is not a tab; %s", o.view, plain.Suggest(o.view, ui.Views()))
+	}
+	if o.json {
+		return console, usagef("the console prints no JSON; use spillway status --json")
+	}
+	cfg, err := o.loadSources()
+	if hasLogs := func(env config.Environment) bool { return len(env.Logs) > 0 }; err != nil && !slices.ContainsFunc(cfg.Environments, hasLogs) {
+		return console, err
+	}
+	if err != nil && !viewGiven {
+		console.View = "transactions"
+	}
+	console.Environments = cfg.Environments
+	if console.Theme, err = themes.Load(cmp.Or(o.theme, cfg.Theme), console.ThemeDir); err != nil {
+		return console, usagef("%w", err)
+	}
+	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) || os.Getenv("TERM") == "dumb" {
+		return console, usagef("the console needs a terminal; use ssh -t, or spillway status for one reading as text")
+	}
+	return console, nil
+}
