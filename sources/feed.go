@@ -92,6 +92,15 @@ func namesOf(source config.Source) (service, instance string) {
 	return cmp.Or(source.Service, strings.TrimSuffix(filepath.Base(label), filepath.Ext(label))), label
 }
 
+func (f *feed) isSettled() bool {
+	select {
+	case <-f.settled:
+		return true
+	default:
+		return false
+	}
+}
+
 // describe names the source in front of a cause, unless that has done so.
 func (f *feed) describe(cause error) string {
 	thing := f.status.Kind + " " + f.status.Name + ": "

@@ -30,7 +30,9 @@ type model struct {
 	history     *history
 	// merges counts the readings, to mark what each has touched.
 	merges int
-	swept  time.Time
+	// meeting is true while a source's first readings are merged, which tell of no change.
+	meeting bool
+	swept   time.Time
 }
 
 // An entry is a row and the parts that it is made of. One with no Kind counts a service's targets.
@@ -57,6 +59,7 @@ func newModel() *model {
 // merge replaces what a source said before with its new reading.
 func (m *model) merge(f *feed, r *reading.Reading, now time.Time) {
 	m.merges++
+	m.meeting = !f.isSettled()
 	before := f.entries
 	for _, e := range before {
 		e.withdraw(f)
@@ -170,11 +173,12 @@ func (m *model) note(t *timeline, next fleet.Transition) time.Time {
 	switch {
 	case t.state == "" && next.Why == reading.NoRates:
 		return t.since
-	case t.state != "" && t.state != next.To:
+	case t.state == "", m.meeting:
+	case t.state != next.To:
 		next.From, t.since = t.state, next.At
 		// Appending leaves the transitions in published snapshots as they are.
 		m.transitions = append(m.transitions[max(0, len(m.transitions)+1-mostTransitions):], next)
-	case t.state != "" && t.health != next.Health:
+	case t.health != next.Health:
 		t.since = next.At
 	}
 	t.state, t.health = next.To, next.Health

@@ -3,7 +3,6 @@ package sources
 import (
 	"fmt"
 	"math/rand/v2"
-	"sync"
 	"time"
 
 	"github.com/spillway-console/spillway/internal/fleet"
@@ -24,7 +23,6 @@ const (
 // supervise reads one source until the watcher ends, one reading at a time.
 func (w *Watcher) supervise(f *feed) {
 	defer f.Close()
-	settle := sync.OnceFunc(func() { close(f.settled) })
 	failures, patience := 0, time.Duration(0)
 	for round := 0; w.ctx.Err() == nil; round++ {
 		began := time.Now()
@@ -48,8 +46,8 @@ func (w *Watcher) supervise(f *feed) {
 			}
 		}
 		w.accept(f, result, err, max(period, result.Interval))
-		if err != nil || !result.Warming || round > 0 {
-			settle()
+		if !f.isSettled() && (err != nil || !result.Warming || round > 0) {
+			close(f.settled)
 		}
 		sleep(w.ctx, period-time.Since(began))
 	}

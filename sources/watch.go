@@ -38,13 +38,17 @@ func Watch(ctx context.Context, envs []config.Environment) (*Watcher, error) {
 	if err != nil {
 		return nil, err
 	}
+	w.start()
+	return w, nil
+}
+
+func (w *Watcher) start() {
 	w.publish()
 	for _, f := range w.feeds {
 		go w.supervise(f)
 	}
 	go w.keepPublishing()
 	go w.keepBackfilling()
-	return w, nil
 }
 
 func newWatcher(ctx context.Context, envs []config.Environment) (*Watcher, error) {

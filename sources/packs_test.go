@@ -1,0 +1,102 @@
+package sources
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/testbed"
+)
+
+// knownValues is what two instances of each file in testdata add up to.
+var knownValues = wants{
+	"resilience4j":                        {"degraded", figures{fleet.ShedRate: 86, fleet.RequestRate: unknown}},
+	"resilience4j/breaker/bank":           {"open", figures{fleet.OpenInstances: 2, fleet.ShedRate: 80, fleet.ErrorRatio: 1, fleet.LatencyMean: 2}},
+	"resilience4j/breaker/old":            {"rejecting", figures{fleet.OpenInstances: 0, fleet.ShedRate: 6}},
+	"resilience4j/breaker/probing":        {"half_open", figures{fleet.HalfOpenInstances: 2}},
+	"resilience4j/breaker/off":            {"disabled", nil},
+	"resilience4j/shed/bank":              {"degraded", figures{fleet.ShedRate: 80}},
+	"resilience4j/shed/old":               {"degraded", figures{fleet.ShedRate: 6}},
+	"resilience4j/pool/search":            {"ok", figures{fleet.InUse: 8, fleet.Limit: 50, fleet.Waiters: unknown}},
+	"resilience4j/pool/mail threads":      {"ok", figures{fleet.InUse: 6, fleet.Limit: 16}},
+	"resilience4j/queue/mail":             {"degraded", figures{fleet.Depth: 60, fleet.Limit: 80, fleet.Growth: 0}},
+	"resilience4j/queue/sms rate limiter": {"ok", figures{fleet.Depth: 4, fleet.Limit: unknown}},
+
+	"hikaricp":             {"critical", figures{fleet.Servers: 2, fleet.HealthyServers: 2}},
+	"hikaricp/pool/main":   {"critical", figures{fleet.InUse: 40, fleet.Limit: 40, fleet.Waiters: 18, fleet.TimeoutRate: 4, fleet.WaitTime: 0.5}},
+	"hikaricp/pool/native": {"ok", figures{fleet.InUse: 2, fleet.Limit: 12, fleet.Waiters: 0, fleet.TimeoutRate: 0, fleet.WaitTime: 0.002}},
+
+	"micrometer":                                {"critical", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.LatencyMean: 0.2, fleet.LatencyP99: 1.08, fleet.ShedRate: 60}},
+	"micrometer/traffic/http":                   {"degraded", nil},
+	"micrometer/shed/http 429":                  {"degraded", nil},
+	"micrometer/dependency/bank":                {"critical", figures{fleet.RequestRate: 24, fleet.ErrorRatio: 0.75}},
+	"micrometer/pool/http-nio-8080":             {"ok", figures{fleet.InUse: 100, fleet.Limit: 400}},
+	"micrometer/pool/old":                       {"ok", figures{fleet.InUse: 10, fleet.Limit: 20}},
+	"micrometer/pool/http-nio-8080 connections": {"ok", figures{fleet.InUse: 120, fleet.Limit: unlimited}},
+	"micrometer/pool/tasks":                     {"ok", figures{fleet.InUse: 8, fleet.Limit: 16}},
+	"micrometer/pool/bounded":                   {"ok", figures{fleet.InUse: 8, fleet.Limit: 32}},
+	"micrometer/queue/tasks":                    {"ok", figures{fleet.Depth: 6, fleet.Limit: unlimited}},
+	"micrometer/queue/bounded":                  {"critical", figures{fleet.Depth: 190, fleet.Limit: 200}},
+	"micrometer/cache/prices":                   {"ok", figures{fleet.HitRatio: 0.8, fleet.Size: 1000}},
+	"micrometer/cache/plain":                    {"ok", figures{fleet.HitRatio: unknown, fleet.Size: 14}},
+
+	"go-sql":             {"critical", nil},
+	"go-sql/pool/orders": {"critical", figures{fleet.InUse: 20, fleet.Limit: 20, fleet.Waiters: 12, fleet.WaitTime: 0.5}},
+	"go-sql/pool/free":   {"ok", figures{fleet.InUse: 6, fleet.Limit: unlimited}},
+	"go-sql/pool/sql":    {"ok", figures{fleet.InUse: 4, fleet.Limit: 60, fleet.Waiters: 0.2, fleet.WaitTime: 0.025}},
+
+	"envoy":                {"critical", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.4}},
+	"envoy/traffic/envoy":  {"critical", nil},
+	"envoy/dependency/web": {"degraded", figures{fleet.RequestRate: 100, fleet.ErrorRatio: 0.1, fleet.LatencyMean: 0.2, fleet.LatencyP99: 0.495, fleet.HealthyServers: 2, fleet.Servers: 3}},
+	"envoy/breaker/web":    {"rejecting", figures{fleet.ShedRate: 80}},
+	"envoy/breaker/db":     {"open", figures{fleet.OpenInstances: 2}},
+	"envoy/shed/web":       {"degraded", figures{fleet.ShedRate: 80}},
+	"envoy/pool/web":       {"ok", figures{fleet.InUse: 48, fleet.Limit: 2048}},
+	"envoy/queue/web":      {"ok", figures{fleet.Depth: 0, fleet.Limit: unlimited}},
+
+	// Of each balancer's 50 refusals a second, 30 are 429s and 20 are 503s, which leaves 10 real errors.
+	"shop":                   {"critical", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.ShedRate: 100, fleet.LatencyMean: 0.3, fleet.HealthyServers: 1, fleet.Servers: 2}},
+	"shop/traffic/haproxy":   {"degraded", nil},
+	"shop/pool/servers":      {"critical", figures{fleet.InUse: 10, fleet.Limit: 10, fleet.Waiters: 8}},
+	"shop/queue/backend":     {"ok", figures{fleet.Depth: 8, fleet.Growth: 0}},
+	"shop/shed/denied":       {"degraded", figures{fleet.ShedRate: 100}},
+	"haproxy/shed/frontends": {"degraded", figures{fleet.ShedRate: 50}},
+}
+
+func TestEveryPackGivesItsKnownValuesByScrapeAndThroughPrometheus(t *testing.T) {
+	t.Parallel()
+	var jobs []testbed.Job
+	var scrapes []config.Source
+	builtIn, _ := filepath.Glob("packs/*.yaml")
+	for _, path := range builtIn {
+		job := testbed.Job{Name: strings.TrimSuffix(filepath.Base(path), ".yaml")}
+		text, err := os.ReadFile(filepath.Join("testdata", job.Name+".txt"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for range 2 {
+			exporter := testbed.StartExporter(t, string(text))
+			job.Targets = append(job.Targets, exporter.Address)
+			scrapes = append(scrapes, config.Source{Service: job.Name, Scrape: exporter.URL})
+		}
+		jobs = append(jobs, job)
+	}
+	server := config.Source{Prometheus: testbed.StartPrometheus(t, testbed.PrometheusOptions{Jobs: jobs}).URL}
+	for name, sources := range map[string][]config.Source{"scrapes": scrapes, "prometheus": {server}, "both": append([]config.Source{server}, scrapes...)} {
+		t.Run(name, func(t *testing.T) {
+			w := watch(t, envOf(sources...))
+			testbed.Eventually(t, func() error { return knownValues.checkAll(w.Snapshot()) })
+			for _, rows := range w.Snapshot().Rows {
+				for _, row := range rows {
+					detail, err := w.Detail(t.Context(), row.Key)
+					if err != nil || len(detail.Instances) != 2 || len(detail.Queries) < 2 {
+						t.Errorf("%v has %d instances and %d queries: %v", row.Key, len(detail.Instances), len(detail.Queries), err)
+					}
+				}
+			}
+		})
+	}
+}
