@@ -32,7 +32,7 @@ func rootCommand() *cobra.Command {
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddCommand(
 		runCommand(), activeCommand(), auditCommand(), undoCommand(), extendCommand(),
-		agentCommand(), privateAgentCommand(),
+		doctorCommand(), agentCommand(), privateAgentCommand(),
 		statusCommand(), txnCommand(),
 	)
 	addConsole(root)

@@ -3,9 +3,12 @@ package cli
 import (
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/spillway-console/spillway/internal/agent"
+	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/fleet"
 	"github.com/spillway-console/spillway/sources"
 )
@@ -25,7 +28,7 @@ func statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		snapshot, err := sources.Read(cmd.Context(), cfg.Environments)
+		snapshot, err := readFleet(cmd, cfg)
 		switch {
 		case cmd.Context().Err() != nil:
 			return errors.New("interrupted before the sources answered")
@@ -50,6 +53,18 @@ func statusCommand() *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+// readFleet takes a reading, and meanwhile has any unfinished overrides taken up.
+func readFleet(cmd *cobra.Command, cfg config.Config) (*fleet.Snapshot, error) {
+	desk, err := agent.NewDesk(cfg.Environments)
+	if err != nil {
+		return nil, err
+	}
+	var resuming sync.WaitGroup
+	defer resuming.Wait()
+	resuming.Go(func() { report(cmd.ErrOrStderr(), desk.Resume(cmd.Context())) })
+	return sources.Read(cmd.Context(), cfg.Environments)
 }
 
 func anyAnswered(s *fleet.Snapshot) bool {

@@ -1,0 +1,169 @@
+package cli
+
+import (
+	"cmp"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spillway-console/spillway/internal/agent"
+	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/plain"
+	"github.com/spillway-console/spillway/internal/txn"
+	"github.com/spillway-console/spillway/internal/wire"
+)
+
+// A checkup is what doctor found.
+type checkup struct {
+	Config   string          `json:"config"`
+	State    string          `json:"state"`
+	Sources  []sourceCheckup `json:"sources"`
+	Services int             `json:"services"`
+	// Rows counts the rows of each kind.
+	Rows     map[fleet.Kind]int `json:"rows"`
+	Runbooks []wire.Offer       `json:"runbooks"`
+	Missing  []agent.Advice     `json:"missing"`
+	Logs     logsCheckup        `json:"logs"`
+}
+
+type sourceCheckup struct {
+	Env   string   `json:"env"`
+	Kind  string   `json:"kind"`
+	Name  string   `json:"name"`
+	State string   `json:"state"`
+	Error *string  `json:"error"`
+	Notes []string `json:"notes"`
+	Packs []string `json:"packs"`
+}
+
+type logsCheckup struct {
+	Files    int      `json:"files"`
+	Problems []string `json:"problems"`
+}
+
+func doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "doctor", Short: "Say what was recognised, which runbooks work, and what config is missing", Args: cobra.NoArgs}
+	o := addOptions(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cfg, err := o.load()
+		if err != nil {
+			return err
+		}
+		c, err := examine(cmd, cfg)
+		if err != nil {
+			return err
+		}
+		if o.json {
+			err = printJSON(cmd.OutOrStdout(), c)
+		} else {
+			c.print(cmd.OutOrStdout())
+		}
+		for _, source := range c.Sources {
+			if source.State == fleet.SourceDown.String() {
+				return cmp.Or[error](err, exitError{code: exitFailed})
+			}
+		}
+		return err
+	}
+	return cmd
+}
+
+func examine(cmd *cobra.Command, cfg config.Config) (checkup, error) {
+	ctx := cmd.Context()
+	c := checkup{Config: cfg.File, State: config.StateDir(), Sources: []sourceCheckup{}, Rows: map[fleet.Kind]int{}}
+	desk, err := agent.NewDesk(cfg.Environments)
+	if err != nil {
+		return c, err
+	}
+	var others sync.WaitGroup
+	others.Go(func() { c.Runbooks = desk.Survey(ctx).Offers })
+	others.Go(func() { c.Missing = desk.Advice(ctx) })
+	others.Go(func() { c.Logs.Files, c.Logs.Problems = txn.Count(ctx, cfg.Logs()) })
+	snapshot, err := readFleet(cmd, cfg)
+	others.Wait()
+	if err != nil {
+		return c, usagef("%w", err)
+	}
+	for _, s := range snapshot.Sources {
+		source := sourceCheckup{s.Env, s.Kind, s.Name, s.State.String(), nil, append([]string{}, s.Notes...), append([]string{}, s.Packs...)}
+		if s.Error != "" {
+			source.Error = &s.Error
+		}
+		c.Sources = append(c.Sources, source)
+	}
+	c.Services = len(snapshot.Services)
+	for kind, rows := range snapshot.Rows {
+		c.Rows[kind] = len(rows)
+	}
+	return c, nil
+}
+
+func (c checkup) print(w io.Writer) {
+	say(w, "Config   %s", cmp.Or(c.Config, "none (it would be "+config.DefaultFile()+")"))
+	say(w, "Records  %s", c.State)
+	section(w, "Sources")
+	c.printSources(w)
+	section(w, "Runbooks")
+	c.printRunbooks(w)
+	section(w, "Logs")
+	if c.Logs.Files == 0 && len(c.Logs.Problems) == 0 {
+		say(w, "  none; add --logs GLOB to follow transactions")
+	} else {
+		say(w, "  files to search: %d", c.Logs.Files)
+	}
+	for _, problem := range c.Logs.Problems {
+		say(w, "  %s", problem)
+	}
+	for _, advice := range c.Missing {
+		section(w, "Missing from the config of "+advice.Lever+". Add it and reload now: rules cannot be added at runtime.")
+		for _, line := range advice.Lines {
+			say(w, "%s", line)
+		}
+	}
+}
+
+func section(w io.Writer, title string) {
+	say(w, "")
+	say(w, "%s", title)
+}
+
+func inEnv(env, name string) string { return strings.TrimPrefix(env+": "+name, ": ") }
+
+func (c checkup) printSources(w io.Writer) {
+	if len(c.Sources) == 0 {
+		say(w, "  none; add --prometheus URL, --scrape URL or --haproxy SOCKET")
+		return
+	}
+	for _, s := range c.Sources {
+		say(w, "  %-8s %s", s.State, inEnv(s.Env, s.Kind+" "+s.Name))
+		lines := s.Notes
+		if s.Error != nil {
+			lines = append([]string{*s.Error}, lines...)
+		}
+		if len(s.Packs) > 0 {
+			lines = append(lines, "recognised "+strings.Join(s.Packs, ", "))
+		} else if s.State != fleet.SourceDown.String() {
+			lines = append(lines, "no metrics library was recognised; a pack of your own can describe yours")
+		}
+		for _, line := range lines {
+			say(w, "           %s", line)
+		}
+	}
+	say(w, "  services %d, breakers %d, pools %d, queues %d, shed rates %d, caches %d",
+		c.Services, c.Rows[fleet.Breaker], c.Rows[fleet.Pool], c.Rows[fleet.Queue], c.Rows[fleet.Shed], c.Rows[fleet.Cache])
+}
+
+func (c checkup) printRunbooks(w io.Writer) {
+	var rows [][]string
+	for _, offer := range c.Runbooks {
+		verdict, detail := "  no      ", offer.WhyNot
+		if offer.WhyNot == "" {
+			verdict, detail = "  works   ", "on "+plain.List(offer.Services)
+		}
+		rows = append(rows, []string{verdict + " " + inEnv(offer.Env, offer.Runbook), detail})
+	}
+	_ = printTable(w, rows) // as with say, a closed pipe ends the process
+}
