@@ -30,7 +30,8 @@ type feed struct {
 	reader
 	// server is set for a source that has instances and history to fetch.
 	server *prometheus.Reader
-	// rest is how many times the length of a reading must pass before the next begins.
+	// rest is how many times the length of a reading should pass before the next
+	// begins, to spare a shared server. Every source gets twice its length.
 	rest int
 	// settled is closed once the source has failed, or given all that it can.
 	settled chan struct{}
@@ -50,7 +51,7 @@ func newFeeds(env config.Environment, set packs.Set) ([]*feed, error) {
 		if taken[scope.Instance]++; taken[scope.Instance] > 1 {
 			scope.Instance += fmt.Sprintf(" #%d", taken[scope.Instance])
 		}
-		f := &feed{rest: 2, settled: make(chan struct{}), status: fleet.Source{Env: env.Name, Kind: string(source.Kind()), Name: name}}
+		f := &feed{settled: make(chan struct{}), status: fleet.Source{Env: env.Name, Kind: string(source.Kind()), Name: name}}
 		if err := f.open(source, set, scope, env); err != nil {
 			return nil, err
 		}

@@ -88,8 +88,8 @@ func (m *model) merge(f *feed, r *reading.Reading, now time.Time) {
 }
 
 func (e *entry) withdraw(f *feed) {
-	for i := len(e.feeds) - 1; i >= 0; i-- {
-		if e.feeds[i] == f {
+	for i, from := range slices.Backward(e.feeds) {
+		if from == f {
 			e.parts, e.feeds = slices.Delete(e.parts, i, i+1), slices.Delete(e.feeds, i, i+1)
 		}
 	}

@@ -119,13 +119,18 @@ func TestThroughPrometheus(t *testing.T) {
 	t.Run("history is filled from the server", func(t *testing.T) {
 
 		keys := []fleet.Key{keyOf("twice", fleet.Pool, "db"), keyOf("shedder", "", "")}
+		// The server must be a step older than the watcher to have anything to tell it.
 		testbed.Eventually(t, func() error {
-			late := watch(t, envOf(config.Source{Prometheus: server}))
-			steady.await(t, late)
-			began := late.History(keys[0], fleet.InUse)[0].At
-			late.Backfill(keys)
-			<-late.Changed()
-			<-late.Changed()
+			if age := time.Since(w.History(keys[0], fleet.InUse)[0].At); age < 19*time.Second {
+				return fmt.Errorf("only %s of history", age)
+			}
+			return nil
+		})
+		late := watch(t, envOf(config.Source{Prometheus: server}))
+		steady.await(t, late)
+		began := late.History(keys[0], fleet.InUse)[0].At
+		late.Backfill(keys)
+		testbed.Eventually(t, func() error {
 			pools, rates := late.History(keys[0], fleet.InUse), late.History(keys[1], fleet.RequestRate)
 			if !pools[0].At.Before(began) || pools[0].Value != fleet.Of(14) || !rates[0].At.Before(began) ||
 				!slices.IsSortedFunc(pools, func(a, b fleet.Point) int { return a.At.Compare(b.At) }) {

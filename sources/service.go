@@ -119,8 +119,8 @@ func verdictOn(s *fleet.Service, up, targets float64) (health fleet.Health, why 
 			continue
 		case counts == fleet.Critical && (row.Kind == fleet.Breaker || row.Kind == fleet.Dependency):
 			counts = fleet.Degraded
-		case counts == fleet.Unknown && row.Kind == fleet.Dependency && row.Why == reading.NoRates:
-			continue
+		case counts == fleet.Unknown && row.Kind == fleet.Dependency:
+			continue // after a restart there is none until the first call
 		}
 		if counts.Severity() > health.Severity() {
 			health, why = counts, causeOf(row)

@@ -16,6 +16,7 @@ const (
 	firstBackoff  = 500 * time.Millisecond
 	// longestBackoff is short, since a source that comes back in an outage is wanted at once.
 	longestBackoff = 8 * time.Second
+	longestRest    = time.Minute
 	// grace is how late a reading may be, beyond its usual length, before the one before is too old.
 	grace = 3 * time.Second
 )
@@ -31,7 +32,7 @@ func (w *Watcher) supervise(f *feed) {
 			return
 		}
 		took := time.Since(began)
-		period := max(result.Interval, time.Duration(f.rest)*took)
+		period := max(result.Interval, 2*took, min(time.Duration(f.rest)*took, longestRest))
 		switch {
 		case err != nil:
 			failures++
@@ -92,7 +93,7 @@ func targetsDown(f *feed) []reading.Part {
 
 // backoff doubles with each failure, and is spread so that consoles do not retry in step.
 func backoff(failures int, interval time.Duration) time.Duration {
-	longest := min(min(firstBackoff, interval)<<min(failures, 10), max(longestBackoff, interval))
+	longest := min(min(firstBackoff, interval)<<min(failures, 10), max(longestBackoff, 2*interval))
 	return longest/2 + rand.N(longest/2+1)
 }
 

@@ -71,7 +71,7 @@ func NewReader(source config.Source, set packs.Set, scope packs.Scope, interval 
 
 // Read takes one reading.
 func (r *Reader) Read(ctx context.Context) (reading.Reading, error) {
-	result := reading.Reading{Interval: cmp.Or(r.interval, time.Second)}
+	result := reading.Reading{Interval: r.pace()}
 	asked := time.Now()
 	clock, _, err := r.query(ctx, newestSample, time.Time{})
 	if err == nil && len(clock) != 1 {
@@ -100,8 +100,16 @@ func (r *Reader) Read(ctx context.Context) (reading.Reading, error) {
 		direction := map[bool]string{true: "ahead of", false: "behind"}[v.ahead > 0]
 		result.Notes = append(result.Notes, fmt.Sprintf("its clock is %s %s this machine's; ages and ranges use its own", plain.Duration(v.ahead.Abs()), direction))
 	}
-	result.Interval = cmp.Or(r.interval, min(max(r.survey.fastest, time.Second), slowestPoll))
+	result.Interval = r.pace()
 	return result, nil
+}
+
+// pace follows the server's scrapes, since it has nothing new between them.
+func (r *Reader) pace() time.Duration {
+	if r.survey == nil {
+		return cmp.Or(r.interval, time.Second)
+	}
+	return cmp.Or(r.interval, min(max(r.survey.fastest, time.Second), slowestPoll))
 }
 
 func (r *Reader) scopeAt(now time.Time) packs.Scope {

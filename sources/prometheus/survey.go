@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 
@@ -80,11 +81,11 @@ func (r *Reader) names(ctx context.Context, endpoint string, now time.Time) (map
 
 func (r *Reader) namesByQuery(ctx context.Context, now time.Time) (map[string]bool, error) {
 	wanted := append(slices.Collect(maps.Keys(r.set.Metrics())), "up")
-	query := &parser.AggregateExpr{Op: parser.COUNT, Grouping: []string{labels.MetricName}, Expr: having(labels.MetricName, wanted)}
+	query := &parser.AggregateExpr{Op: parser.COUNT, Grouping: []string{model.MetricNameLabel}, Expr: having(model.MetricNameLabel, wanted)}
 	found, _, err := r.query(ctx, query.String(), now)
 	names := map[string]bool{}
 	for _, s := range found {
-		names[s.Metric.Get(labels.MetricName)] = true
+		names[s.Metric.Get(model.MetricNameLabel)] = true
 	}
 	return names, err
 }
@@ -101,7 +102,7 @@ func (r *Reader) findIntervals(ctx context.Context, s *survey) error {
 	for _, rule := range s.rules {
 		markers = append(markers, rule.Marker())
 	}
-	oneEach := &parser.AggregateExpr{Op: parser.TOPK, Param: &parser.NumberLiteral{Val: 1}, Grouping: []string{"job"}, Expr: having(labels.MetricName, markers)}
+	oneEach := &parser.AggregateExpr{Op: parser.TOPK, Param: &parser.NumberLiteral{Val: 1}, Grouping: []string{"job"}, Expr: having(model.MetricNameLabel, markers)}
 	targets, _, err := r.query(ctx, oneEach.String(), s.at)
 	if err != nil || len(targets) == 0 {
 		return err

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/storage"
@@ -38,7 +39,7 @@ func (q querier) Select(_ context.Context, _ bool, _ *storage.SelectHints, match
 	var named []*Series
 	var others []*labels.Matcher
 	for _, m := range matchers {
-		if m.Name == labels.MetricName && m.Type == labels.MatchEqual {
+		if m.Name == model.MetricNameLabel && m.Type == labels.MatchEqual {
 			named = q.ring.byName[m.Value]
 		} else {
 			others = append(others, m)

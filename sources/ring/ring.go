@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql"
 )
@@ -47,6 +48,9 @@ func New(depth int) *Ring {
 // Begin starts a scrape, which End must finish.
 func (r *Ring) Begin(at time.Time) {
 	now := at.UnixMilli()
+	if len(r.times) > 0 && now < r.now()-time.Second.Milliseconds() {
+		*r = *New(r.depth) // the clock was set back
+	}
 	if len(r.times) > 0 {
 		now = max(now, r.now()+1)
 	}
@@ -87,7 +91,7 @@ func (r *Ring) Create(text []byte, set labels.Labels, isCounter, wasZero bool) *
 				s.points = append(s.points, promql.FPoint{T: earlier})
 			}
 		}
-		name := set.Get(labels.MetricName)
+		name := set.Get(model.MetricNameLabel)
 		r.byHash[hash], r.byName[name] = s, append(r.byName[name], s)
 		set.Range(func(l labels.Label) { r.labels[l.Name] = true })
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/prometheus/common/model"
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/model/textparse"
 
@@ -96,7 +97,7 @@ func (r *Reader) loadLine(parser textparse.Parser, line []byte, t *tally) bool {
 	if series == nil {
 		var set labels.Labels
 		parser.Labels(&set)
-		isCounter, wanted := r.metrics[set.Get(labels.MetricName)]
+		isCounter, wanted := r.metrics[set.Get(model.MetricNameLabel)]
 		if !wanted {
 			return true
 		}
