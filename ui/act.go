@@ -99,17 +99,18 @@ func (m *model) plan(f *form, request wire.Request) tea.Cmd {
 func (m *model) refusal(f *form, request wire.Request, run wire.Run) *message {
 	d := m.outcome(run)
 	d.back = f
-	if run.Passable {
-		d.pass = func() tea.Cmd {
-			request.Pass = append(slices.Clone(request.Pass), string(run.Guard))
-			return m.plan(f, request)
-		}
+	if !run.Passable {
+		return d
+	}
+	d.pass = func() tea.Cmd {
+		request.Pass = append(slices.Clone(request.Pass), string(run.Guard))
+		return m.plan(f, request)
 	}
 	describe := d.lay
 	d.lay = func(s *sheet) {
 		describe(s)
 		s.gap()
-		s.add("", themes.Muted, when(run.Passable, "If you are sure, o overrides this one guard. You will see the plan first, and your name and reason go on the record."))
+		s.add("", themes.Muted, "If you are sure, o overrides this one guard. You will see the plan first, and your name and reason go on the record.")
 	}
 	return d
 }
@@ -131,7 +132,8 @@ func (m *model) preview(f *form, request wire.Request, plan wire.Run) *confirmat
 		},
 	}
 	if phrase := cmp.Or(plan.Phrase, strings.Join(request.Pass, " ")); phrase != "" {
-		typed := newInput("Type "+phrase, "", "to show that you mean it")
+		typed := newInput("Phrase", "", "")
+		typed.instruction = "Type " + phrase + " to show that you mean it."
 		typed.check = func() error {
 			if typed.value() != phrase {
 				return fmt.Errorf("type %s exactly, or press esc", phrase)

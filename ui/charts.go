@@ -81,7 +81,7 @@ func (w *world) chartsOf(row *fleet.Row) []widget.Chart {
 }
 
 func chartOf(row *fleet.Row, f figure, points []fleet.Point) widget.Chart {
-	chart := widget.Chart{Title: widget.Join(muted(f.label()+" "), f.cell(row)), Role: themes.Chart, Points: points, Format: f.format}
+	chart := widget.Chart{Title: widget.Join(muted(f.label()+" "), f.cell(row)), Points: points, Format: f.format}
 	switch f.field {
 	case fleet.InUse:
 		chart.Ceiling = row.Figures[fleet.Limit]

@@ -76,6 +76,9 @@ func (d *confirmation) card(width int) card {
 		c.role = themes.Critical
 	}
 	for i, in := range d.inputs {
+		if in.instruction != "" {
+			c.foot = append(c.foot, atMost(3, widget.Hang(widget.Space(labelWidth), themes.Degraded, in.instruction, width-1))...)
+		}
 		c.foot = append(c.foot, in.draw(width, i == d.at))
 	}
 	c.foot = append(append(c.foot, problem(d.err, width)...), widget.Join(
@@ -83,6 +86,7 @@ func (d *confirmation) card(width int) card {
 		button("Cancel", themes.Selected, d.atButtons() && !d.armed),
 		widget.Space(2),
 		button(d.verb, themes.Alarm, d.armed),
+		muted(when(d.atButtons() && !d.armed, "   → then enter")),
 	))
 	return c
 }

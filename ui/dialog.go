@@ -74,6 +74,8 @@ type input struct {
 	label string
 	// ghost shows while it is empty.
 	ghost string
+	// instruction, if set, stands above it in a confirmation.
+	instruction string
 	// check, if set, says what is wrong with the value.
 	check func() error
 }

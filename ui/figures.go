@@ -99,21 +99,16 @@ func (f figure) known(row *fleet.Row) bool {
 	return ok
 }
 
-// role is the row's own for a figure that shows its trouble, and otherwise usual.
-func (f figure) role(row *fleet.Row, usual themes.Role) themes.Role {
-	if f.alarming && row.Figures[f.field].Above(f.harmless) && row.Health.Severity() >= fleet.Degraded.Severity() {
-		return healthRoles[row.Health]
-	}
-	return usual
-}
-
 // cell shows an unknown figure as a dash, never as a number.
 func (f figure) cell(row *fleet.Row) widget.Line {
 	n, ok := row.Figures[f.field].Get()
 	if !ok {
 		return muted("–")
 	}
-	role, written := f.role(row, themes.Text), f.format(n)
+	role, written := themes.Text, f.format(n)
+	if f.alarming && n > f.harmless && inTrouble(row) {
+		role = healthRoles[row.Health]
+	}
 	if limit, limited := row.Figures[f.limit].Get(); f.limit != 0 && limited {
 		written += "/" + f.format(limit)
 	} else if n == 0 {
@@ -147,8 +142,9 @@ func gauge(row *fleet.Row) widget.Line {
 }
 
 func (w *world) sparkline(row *fleet.Row, f figure, width int) widget.Line {
-	points := w.history(row.Key, f.field)
-	return widget.Sparkline(themes.Chart, points, w.window(points, 5*time.Minute), width)
+	chart := chartOf(row, f, w.history(row.Key, f.field))
+	chart.Window = w.window(chart.Points, 5*time.Minute)
+	return chart.Sparkline(width)
 }
 
 // summary writes a row's known figures on one line.

@@ -22,6 +22,7 @@ func (m *model) outcome(run wire.Run) *message {
 		if run.State == wire.Refused {
 			s.add("Why", themes.Title, run.Message)
 			s.add("Changed", themes.Text, "nothing")
+			s.addList("Note", themes.Text, run.Notes)
 			return
 		}
 		s.add("Result", themes.Title, run.Message)
@@ -45,12 +46,12 @@ var stepWords = map[wire.StepState]struct {
 func (w *world) describeRun(s *sheet, run wire.Run) {
 	planned := run.State == wire.Planned
 	if planned {
-		s.add("Reach", themes.Title, run.Reach...)
+		s.addList("Reach", themes.Title, run.Reach)
 	}
 	if !run.Expires.IsZero() {
 		s.add("Lifts", themes.Text, "at "+w.clock(run.Expires)+", in "+plain.Duration(run.Expires.Sub(w.now)))
 	}
-	s.add("Note", themes.Text, run.Notes...)
+	s.addList("Note", themes.Text, run.Notes)
 	for _, step := range run.Steps {
 		s.gap()
 		state := stepWords[step.State]

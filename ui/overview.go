@@ -96,7 +96,7 @@ func (w *world) breakersCell(row *fleet.Row) widget.Line {
 }
 
 func poolCell(row *fleet.Row) widget.Line {
-	if row.Health.Severity() >= fleet.Degraded.Severity() {
+	if inTrouble(row) {
 		return inUse.cell(row).As(healthRoles[row.Health])
 	}
 	return inUse.cell(row)

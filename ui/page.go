@@ -101,12 +101,17 @@ type sheet struct {
 }
 
 // add leaves out a paragraph with no text.
-func (s *sheet) add(label string, role themes.Role, paragraphs ...string) {
-	for _, paragraph := range paragraphs {
-		if paragraph != "" {
-			s.lines = append(s.lines, widget.Hang(muted(label).Fit(s.margin), role, paragraph, s.width)...)
-			label = ""
-		}
+func (s *sheet) add(label string, role themes.Role, paragraph string) {
+	if paragraph != "" {
+		s.addList(label, role, []string{paragraph})
+	}
+}
+
+// addList marks where each of several items begins.
+func (s *sheet) addList(label string, role themes.Role, items []string) {
+	for _, item := range items {
+		s.lines = append(s.lines, widget.Hang(widget.Spread(muted(label), muted(when(len(items) > 1, "· ")), s.margin), role, item, s.width)...)
+		label = ""
 	}
 }
 

@@ -58,7 +58,7 @@ func (m *model) poll() tea.Cmd {
 	if m.tab == runbooksTab || m.dialog != nil {
 		cmds = append(cmds, m.askSurvey())
 	}
-	if page, ok := m.screen().(*detailPage); ok && !m.world.paused() {
+	if page, ok := m.screen().(*detailPage); ok && (!m.world.paused() || page.detail == nil) {
 		cmds = append(cmds, page.ask(m))
 	}
 	return tea.Batch(cmds...)
@@ -146,15 +146,22 @@ func (m *model) awaitChange() tea.Cmd {
 // then a cursor that nobody has touched stays with whatever is worst.
 const settling = 5 * time.Second
 
+func (w *world) settling() bool { return w.now.Sub(w.opened) < settling }
+
 func (m *model) takeSnapshot() {
 	m.world.take(m.Watcher.Snapshot())
 	m.screen().refresh()
-	if list, ok := m.screen().(list); ok && !m.touched && m.world.now.Sub(m.world.opened) < settling {
+	if list, ok := m.screen().(list); ok && !m.touched && m.world.settling() {
 		list.Rewind()
 	}
 }
 
+// backfill first gives every source its chance to answer, since a row that a
+// quick one has listed may have its past in a slower one.
 func (m *model) backfill() {
+	if m.world.settling() && slices.ContainsFunc(m.world.sources, func(s fleet.Source) bool { return s.State == fleet.SourceConnecting }) {
+		return
+	}
 	if keys := m.screen().charted(); len(keys) > 0 && !slices.Equal(keys, m.polls.backfilled) {
 		m.polls.backfilled = keys
 		m.Watcher.Backfill(keys)

@@ -176,6 +176,9 @@ func TestPauseHoldsTheReadingsButNotTheSources(t *testing.T) {
 		o.publish(next)
 		o.wait(3 * time.Second)
 		o.sees(`PAUSED 3s`, `payments`, `prometheus DOWN`)
+		o.press("enter", "G")
+		o.sees(`QUERIES`)
+		o.press("esc")
 		o.press("p")
 		o.sees(`newcomer`)
 		o.seesNo(`PAUSED|payments`)
@@ -219,7 +222,7 @@ func TestTransactions(t *testing.T) {
 		o.press("t")
 		o.send(tea.PasteMsg{Content: " order-77\n"})
 		o.press("enter", "j")
-		o.sees(`order-77 · 2 records · 3 files`, `checkout +INFO +POST /orders`, `payments +\+3s +ERROR +no connection`, `at Pool.take`)
+		o.sees(`order-77 · \S+ · 2 records · 3 files`, `checkout +INFO +POST /orders`, `payments +\+3s +ERROR +no connection`, `at Pool.take`)
 		o.press(":txn nothing", "enter")
 		o.sees(`Not found in 3 files`)
 
@@ -276,6 +279,21 @@ func TestOnlyVisibleRowsAreBackfilled(t *testing.T) {
 		keys := o.watcher.backfilled
 		if last := keys[len(keys)-1]; len(keys) != strings.Count(o.screen(), "svc-") || last.Service != "svc-4999" || last.Kind != fleet.Pool {
 			o.t.Fatalf("backfilled %v for\n%s", keys, o.screen())
+		}
+	})
+}
+
+func TestBackfillWaitsForSlowerSources(t *testing.T) {
+	operate(t, func() Console {
+		early := calm("web")
+		early.Sources[0].State = fleet.SourceConnecting
+		return fakeConsole(early, &fakeDesk{})
+	}, func(o *operator) {
+		if len(o.watcher.backfilled) != 0 {
+			o.t.Fatal("history was asked for before Prometheus had answered")
+		}
+		if o.publish(calm("web")); len(o.watcher.backfilled) != 1 {
+			o.t.Fatalf("backfilled %v", o.watcher.backfilled)
 		}
 	})
 }

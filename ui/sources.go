@@ -109,11 +109,11 @@ func (w *world) describeSources(width int) []widget.Line {
 		s.add("  age", themes.Text, age)
 		s.add("  error", themes.Degraded, source.Error)
 		s.add("  found", themes.Text, strings.Join(source.Packs, ", "))
-		s.add("  note", themes.Text, source.Notes...)
+		s.addList("  note", themes.Text, source.Notes)
 		s.gap()
 	}
-	s.add("logs", themes.Text, w.logs()...)
+	s.addList("logs", themes.Text, w.logs())
 	s.gap()
-	s.add("levers", themes.Degraded, w.active.Silent...)
+	s.addList("levers", themes.Degraded, w.active.Silent)
 	return widget.Indent(1, s.lines)
 }

@@ -16,6 +16,10 @@ var healthRoles = [...]themes.Role{
 
 var worstFirst = []fleet.Health{fleet.Critical, fleet.Degraded, fleet.Unknown}
 
+func inTrouble(row *fleet.Row) bool {
+	return row.Health == fleet.Degraded || row.Health == fleet.Critical
+}
+
 // state pairs a row's colour with a word. Trouble is in capitals.
 func (w *world) state(row *fleet.Row) widget.Line {
 	word := stateWord(row)

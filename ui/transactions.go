@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -114,7 +115,8 @@ func (t *transactions) summary() widget.Line {
 	if len(t.result.Records) == 0 {
 		return title(t.id)
 	}
-	return dotted(title(t.id), muted(plural(len(t.result.Records), "record")), muted(plural(t.result.Files, "file")+" searched"))
+	first := t.result.Records[0].Time
+	return dotted(title(t.id), muted(when(!first.IsZero(), first.Local().Format(time.DateOnly))), muted(plural(len(t.result.Records), "record")), muted(plural(t.result.Files, "file")+" searched"))
 }
 
 func (t *transactions) explanation() []string {

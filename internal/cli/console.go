@@ -40,7 +40,27 @@ func addConsole(root *cobra.Command) {
 	_ = root.RegisterFlagCompletionFunc("theme", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 		return themes.Names(themeDir()), cobra.ShellCompDirectiveDefault
 	})
-	root.RunE = o.run
+	root.Long = root.Short + ".\nWith no command, it opens the console; press ? there for the keys."
+	root.Example = "  spillway --prometheus http://prometheus:9090 --haproxy /run/haproxy/admin.sock"
+	root.Args, root.RunE = o.takeArguments, o.run
+}
+
+// takeArguments allows only log files, which is what a shell makes of --logs *.log.
+func (o *consoleOptions) takeArguments(root *cobra.Command, args []string) error {
+	for _, arg := range args {
+		if _, err := os.Lstat(arg); err == nil && len(o.Logs) > 0 {
+			o.Logs = append(o.Logs, arg)
+			continue
+		}
+		var commands []string
+		for _, command := range root.Commands() {
+			if command.IsAvailableCommand() {
+				commands = append(commands, command.Name())
+			}
+		}
+		return fmt.Errorf("unknown command %q (%s)", arg, plain.Suggest(arg, commands))
+	}
+	return nil
 }
 
 func themeDir() string { return filepath.Join(config.Dir(), "themes") }

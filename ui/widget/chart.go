@@ -1,6 +1,7 @@
 package widget
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -12,7 +13,6 @@ import (
 // A Chart is one figure's recent history, as a line that starts from zero.
 type Chart struct {
 	Title  Line
-	Role   themes.Role
 	Points []fleet.Point
 	Window Window
 	Format func(float64) string
@@ -24,13 +24,17 @@ type Chart struct {
 
 const scaleWidth = 6
 
+// sampled gives a value for each of n cells, and the top of the scale.
+func (c Chart) sampled(n int) (values []fleet.Value, top float64) {
+	values, peak := c.Window.resample(c.Points, n)
+	ceiling, _ := c.Ceiling.Get()
+	return values, max(peak, ceiling)
+}
+
 // Draw returns height lines: the title, the plot, and the time axis.
 func (c Chart) Draw(width, height int) []Line {
 	columns, rows := max(width-scaleWidth-1, 1), max(height-2, 2)
-	values, peak := c.Window.resample(c.Points, columns)
-	if ceiling, ok := c.Ceiling.Get(); ok {
-		peak = max(peak, ceiling)
-	}
+	values, peak := c.sampled(columns)
 	plot := newCanvas(columns, rows)
 	axis := newCanvas(columns, 1)
 	for _, at := range c.Marks {
@@ -43,7 +47,7 @@ func (c Chart) Draw(width, height int) []Line {
 	}
 	axis.write(0, themes.Muted, plain.Duration(c.Window.To.Sub(c.Window.From))+" ago")
 	axis.write(columns-3, themes.Muted, "now")
-	plot.trace(c.Role, values, peak)
+	plot.trace(themes.Chart, values, peak)
 	if !slices.ContainsFunc(values, func(v fleet.Value) bool { return v != fleet.Value{} }) {
 		plot[rows/2:].write(2, themes.Muted, "no history yet")
 	}
@@ -51,7 +55,8 @@ func (c Chart) Draw(width, height int) []Line {
 	lines := []Line{Join(Space(scaleWidth+1), c.Title).Cut(width)}
 	for y := rows - 1; y >= 0; y-- {
 		label, tick := "", "│"
-		if y == 0 || peak > 0 && (y == rows-1 || rows > 4 && 2*y == rows-1) {
+		halfway := rows > 4 && 2*y == rows-1 && math.Mod(peak, 2) != 1 // no half of a count
+		if y == 0 || peak > 0 && (y == rows-1 || halfway) {
 			label, tick = c.Format(peak*float64(y)/float64(rows-1)), "┤"
 		}
 		lines = append(lines, Join(Text(themes.Muted, label).Right(scaleWidth), Text(themes.Border, tick), plot.line(y)))

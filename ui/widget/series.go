@@ -51,9 +51,9 @@ func level(n, peak float64, top int) int {
 // bars stop short of a full cell, so that neighbouring rows do not run together.
 var bars = []rune("▁▂▃▄▅▆")
 
-// Sparkline draws points in width cells, from zero to their peak. A gap in the data is blank.
-func Sparkline(role themes.Role, points []fleet.Point, window Window, width int) Line {
-	values, peak := window.resample(points, width)
+// Sparkline draws the chart in width cells of one line. A gap in the data is blank.
+func (c Chart) Sparkline(width int) Line {
+	values, peak := c.sampled(width)
 	cells := make([]rune, width)
 	for i, value := range values {
 		cells[i] = ' '
@@ -61,7 +61,7 @@ func Sparkline(role themes.Role, points []fleet.Point, window Window, width int)
 			cells[i] = bars[level(n, peak, len(bars)-1)]
 		}
 	}
-	return Text(role, string(cells))
+	return Text(themes.Chart, string(cells))
 }
 
 // Gauge draws how much of a limit is used. It is full only at the limit, and

@@ -67,7 +67,7 @@ func TestSparklinesKeepSpikesAndGaps(t *testing.T) {
 		{[]float64{0, 0}, "▁▁▁▁"},
 	} {
 		points, window := series(c.values...)
-		if got := Sparkline(themes.Chart, points, window, 4).String(); got != c.want {
+		if got := (Chart{Points: points, Window: window}).Sparkline(4).String(); got != c.want {
 			t.Errorf("%v gives %q, want %q", c.values, got, c.want)
 		}
 	}
