@@ -14,7 +14,7 @@ const (
 	historySeconds = 15 * 60
 	recentSeconds  = 60
 	slotSeconds    = 15
-	mostPoints     = 144
+	mostPoints     = 128
 )
 
 // charted lists the fields whose history is kept, by kind; no kind is a service.

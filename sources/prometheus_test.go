@@ -35,12 +35,15 @@ func TestThroughPrometheus(t *testing.T) {
 	start := func(text string) []string { return []string{testbed.StartExporter(t, text).Address} }
 	twice := start(pool(`application="twice",pool="db"`, 4, 10, 0))
 	shedder := testbed.StartExporter(t, requests(200, "900+10/s"))
+	const spring = `application="orders",pool="db"`
+	pods := []*testbed.Exporter{testbed.StartExporter(t, pool(spring, 1, 10, 0)), testbed.StartExporter(t, pool(spring, 1, 10, 0))}
 	var flips atomic.Int64
 	balanced := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, requests(200, 1e6-flips.Add(1)%2*1e5)) })
 	server := testbed.StartPrometheus(t, testbed.PrometheusOptions{Prefix: "/a/b", Jobs: []testbed.Job{
 		{Name: "pods", Targets: twice, Labels: map[string]string{"prometheus_replica": "a"}},
 		{Name: "endpoints", Targets: twice, Labels: map[string]string{"prometheus_replica": "b", "service": "twice-svc"}},
 		{Name: "canary", Targets: start(pool(`application="twice",pool="db"`, 10, 10, 5))},
+		{Name: "spring", Targets: []string{pods[0].Address, pods[1].Address}},
 		{Name: "nan", Targets: start(pool(`pool="db"`, "NaN", 10, 0))},
 		{Name: "odd", Targets: start(pool(`pool="a\"} or (b|"`, 2, 10, 0) + refusals(500))},
 		{Name: "shedder", Targets: []string{shedder.Address}},
@@ -67,6 +70,15 @@ func TestThroughPrometheus(t *testing.T) {
 		shedder.Set(requests(200, 5000) + requests(429, 500))
 		wants{"shedder/shed/http 429": {"degraded", figures{fleet.ShedRate: 125}}}.await(t, w)
 		shedder.Set(requests(200, "5000+10/s"))
+	})
+	t.Run("a lost target is laid to the service inside its metrics", func(t *testing.T) {
+		wants{"orders/pool/db": {"ok", figures{fleet.InUse: 2}}}.await(t, w)
+		pods[0].Kill()
+		wants{"orders": {"degraded", figures{fleet.HealthyServers: 1, fleet.Servers: 2}}}.await(t, w)
+		pods[1].Kill()
+		gone := wants{"orders": {"unknown", figures{fleet.HealthyServers: 0}}}
+		gone.await(t, w)
+		gone.must(t, read(t, config.Source{Prometheus: server}))
 	})
 	t.Run("names stay text in queries", func(t *testing.T) {
 		detail, err := w.Detail(t.Context(), keyOf("odd", fleet.Pool, `a"} or (b|`))
@@ -170,6 +182,8 @@ func (m mockServer) start(t *testing.T) config.Source {
 			series = fmt.Sprintf(`{"metric":{},"value":[%d,"%d"]}`, now, now-int64(m.lag.Seconds()))
 		case strings.HasSuffix(query, "[5m]"):
 			series = fmt.Sprintf(`{"metric":{},"values":[[%d,"1"],[%d,"1"]]}`, now-100, now-99)
+		case strings.Contains(query, "(up) == 0"):
+			series = ""
 		case strings.Contains(query, "timestamp(hikaricp"):
 			time.Sleep(m.delay)
 		}

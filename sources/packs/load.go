@@ -65,6 +65,9 @@ func loadPack(name string, read func(into any) (yamlfile.File, error)) ([]*Rule,
 	if err := file.CheckVersion(doc.Version, formatVersion); err != nil {
 		return nil, err
 	}
+	if doc.Rows == nil {
+		return nil, file.Errorf(nil, "this pack has no rows; list them under `rows:`, or write `rows: []` to switch a built-in pack off")
+	}
 	rules := make([]*Rule, len(doc.Rows))
 	for i, row := range doc.Rows {
 		if rules[i], err = row.compile(name, place{file, yamlfile.Path{"rows", i}}); err != nil {

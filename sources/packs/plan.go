@@ -87,16 +87,31 @@ func (r *Rule) Plan(scope Scope) *Plan {
 	p := &Plan{Rule: r, scope: scope, serviceLabels: r.ServiceLabels(scope)}
 	p.identity = union(scope.held(slices.Concat(namespaceLabels, instanceLabels, copyLabels)), p.serviceLabels, []string{r.name.label})
 	p.add(r.match, p.presence())
-	for _, f := range r.figures {
+	for i, f := range r.figures {
 		if p.canAsk(&f) {
 			p.add(f, p.perInstance(f))
 		}
+		if i == 0 && scope.MaxAge > 0 && len(f.counters) > 0 && p.canAsk(&f) {
+			p.add(formula{name: "counters that keep dropping", measure: reading.Erratic}, p.erratic(f))
+		}
 		p.WantsWindow = p.WantsWindow || f.ranged && scope.Window == 0 && p.hasMetrics(&f)
 	}
-	if lead := r.figures[0]; scope.MaxAge > 0 && len(lead.counters) > 0 && p.canAsk(&lead) {
-		p.add(formula{name: "counters that keep dropping", measure: reading.Erratic}, p.erratic(lead))
-	}
 	return p
+}
+
+// PlanReporters makes plans that find the services that each instance has
+// reported on within the scope's Window.
+func (s Set) PlanReporters(scope Scope) []*Plan {
+	var plans []*Plan
+	for _, rule := range s {
+		if rule.tier == "" {
+			marker := &parser.MatrixSelector{VectorSelector: selectors(rule.match.parse())[0], Range: scope.Window}
+			reporters := &Rule{serviceLabel: rule.serviceLabel, match: rule.match}
+			reporters.match.text = aggregate(reading.Max, nil, call("last_over_time", marker)).String()
+			plans = append(plans, reporters.Plan(scope))
+		}
+	}
+	return plans
 }
 
 func (p *Plan) canAsk(f *formula) bool {

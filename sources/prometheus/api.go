@@ -29,6 +29,7 @@ var bodies = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 type api struct {
 	*web.Client
 	base *url.URL
+	sets *labelSets
 }
 
 // A refusal is the server's own word on why it did not run a query.
@@ -109,9 +110,40 @@ func (p *point) UnmarshalJSON(data []byte) error {
 }
 
 type series struct {
-	Metric labels.Labels
-	Value  point
-	Values []point
+	RawMetric json.RawMessage `json:"metric"`
+	Metric    labels.Labels   `json:"-"`
+	Value     point
+	Values    []point
+}
+
+// labelSets decodes each set of labels once, since every figure of a row
+// repeats them at every reading. It is emptied with each survey.
+type labelSets struct {
+	mu    sync.Mutex
+	known map[string]labels.Labels
+}
+
+func (l *labelSets) decode(answer []series) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i := range answer {
+		s := &answer[i]
+		if set, known := l.known[string(s.RawMetric)]; known {
+			s.Metric = set
+			continue
+		}
+		if s.Metric.UnmarshalJSON(s.RawMetric) != nil {
+			return errNotAPI
+		}
+		l.known[string(s.RawMetric)] = s.Metric
+	}
+	return nil
+}
+
+func (l *labelSets) empty() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.known = map[string]labels.Labels{}
 }
 
 // query runs PromQL at the server's time at, or at its present if that is zero.
@@ -134,7 +166,10 @@ func (a api) evaluate(ctx context.Context, endpoint, promQL string, params url.V
 	params.Set("latency_offset", "1ms")
 	var data struct{ Result []series }
 	warning, err := a.call(ctx, endpoint, params, &data)
-	return data.Result, warning, err
+	if err != nil {
+		return nil, "", err
+	}
+	return data.Result, warning, a.sets.decode(data.Result)
 }
 
 func seconds(t time.Time) string { return fmt.Sprintf("%.3f", float64(t.UnixMilli())/1000) }

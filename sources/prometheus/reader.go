@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/prometheus/model/labels"
+
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/sources/packs"
@@ -66,7 +68,8 @@ func NewReader(source config.Source, set packs.Set, scope packs.Scope, interval 
 	} else if strings.HasSuffix(page, "/api/v1") {
 		base = base.JoinPath("../..")
 	}
-	return &Reader{api: api{client, base}, set: set, scope: scope, interval: interval, slots: make(chan struct{}, 4)}, nil
+	sets := &labelSets{known: map[string]labels.Labels{}}
+	return &Reader{api: api{client, base, sets}, set: set, scope: scope, interval: interval, slots: make(chan struct{}, 4)}, nil
 }
 
 // Read takes one reading.
@@ -158,6 +161,8 @@ func (r *Reader) readRows(ctx context.Context, v *view, now time.Time, result *r
 		return cmp.Or(b.flaw, errors.New("it answered no query; check its own log"))
 	}
 	result.Notes = notesOn(result.Parts)
+	lost, err := r.lostTargets(ctx, v, now, result.Parts)
+	result.Parts, result.Flaw = append(result.Parts, lost...), cmp.Or(result.Flaw, err)
 	return nil
 }
 

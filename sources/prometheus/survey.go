@@ -50,6 +50,7 @@ func (s *survey) holds(now time.Time) bool {
 }
 
 func (r *Reader) takeSurvey(ctx context.Context, now time.Time) (*survey, error) {
+	r.sets.empty()
 	s := &survey{at: now}
 	var err error
 	if s.labels, err = r.names(ctx, "labels", now); err != nil && ctx.Err() != nil {
