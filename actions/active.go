@@ -94,24 +94,31 @@ func (v view) found() map[string]*override {
 // environments' levers, each as its levers hold it now. It changes nothing.
 // With an owner, only that owner's are Mine.
 func Active(ctx context.Context, journal *Journal, levers *Levers, environments []config.Environment, owner string) wire.Active {
-	before, _ := journal.load()
+	before, _ := journal.overrides()
 	v := look(ctx, levers, environments, before)
-	own, problems := journal.load() // the agent may have moved on meanwhile
+	own, problems := journal.overrides() // the agent may have moved on meanwhile
 	active := wire.Active{Overrides: []wire.Override{}, Silent: []string{}}
-	for _, err := range append(problems, v.silent()...) {
+	procedures, more := journal.procedures()
+	for _, err := range slices.Concat(problems, more, v.silent()) {
 		active.Silent = append(active.Silent, err.Error())
 	}
 	found := v.found()
+	for _, p := range procedures {
+		listed := p.list()
+		listed.Mine = owner == "" || p.Owner == owner
+		active.Overrides = append(active.Overrides, listed)
+		delete(found, p.ID)
+	}
 	for _, o := range own {
 		if o.Phase != ended && o.all(func(c *change) bool { _, read := v.envs[leverName(c.Lever)]; return read }) {
-			listed := v.list(o)
+			listed := v.list(ctx, o)
 			listed.Mine = !o.Adopted && (owner == "" || o.Owner == owner)
 			active.Overrides = append(active.Overrides, listed)
 			delete(found, o.ID)
 		}
 	}
 	for _, o := range found {
-		listed := v.list(o)
+		listed := v.list(ctx, o)
 		if ending, ok := journal.ending(o.ID); ok && ending.Time.After(v.of(o.Changes[0]).began) {
 			continue // it ended after the reading
 		} else if ok {
@@ -124,7 +131,7 @@ func Active(ctx context.Context, journal *Journal, levers *Levers, environments 
 	return active
 }
 
-func (v view) list(o *override) wire.Override {
+func (v view) list(ctx context.Context, o *override) wire.Override {
 	listed := wire.Override{
 		ID: o.ID, Env: o.Env.Name, Runbook: o.Runbook, Target: o.Target, Services: o.services(),
 		Owner: o.Owner, Reason: o.Reason, Expires: o.Expires, State: wire.InForce, Hits: v.hits(o),
@@ -134,19 +141,22 @@ func (v view) list(o *override) wire.Override {
 	renewed := o.Phase == overdue
 	for _, c := range o.Changes {
 		r := v.of(c)
-		found := r.state.hold(c.Setting)
-		switch standing := o.standing(c, r.state); {
+		if r.blind = r.state.Abilities[c.Control].Costly; !r.blind {
+			r = r.at(ctx, c.Setting)
+		}
+		found := c.found(r)
+		switch standing := o.standing(c, r); {
 		case c.Status.over():
 		case r.err != nil:
 			silent++
 			problems = plain.Once(problems, r.err.Error())
-		case standing == taken:
+		case standing == taken, r.blind && c.Status == displaced:
 			problems = plain.Once(problems, cmp.Or(c.Problem, replacement(r.name, c.Setting, found, o.ID)))
 		case standing == vacant || !r.state.live(found):
 			problems = plain.Once(problems, cmp.Or(c.Problem, r.name+" does not have it yet"))
 		default:
 			inForce++
-			renewed = renewed || found.Deadline > found.Expires+int64(Grace.Seconds())
+			renewed = renewed || !c.Bare && found.Deadline > found.Expires+int64(Grace.Seconds())
 			if standing == extended {
 				listed.Expires = time.Unix(found.Expires, 0)
 			}
@@ -162,6 +172,12 @@ func (v view) list(o *override) wire.Override {
 	case inForce < total:
 		listed.State = wire.Partial
 		problems = append([]string{fmt.Sprintf("on %d of %d", inForce, total)}, problems...)
+	case o.isLock():
+		listed.State, listed.Expires = wire.OverrideState(wire.Running), time.Time{}
+	case o.Pinned:
+		listed.Expires = time.Time{}
+	case renewed && o.count(func(c *change) bool { return c.Control.Stays() }) > 0:
+		listed.State, problems = wire.Overdue, []string{"added capacity is never taken away by itself; extend or undo it"}
 	case renewed:
 		listed.State = wire.Overdue
 		problems = []string{"put back because a service turned critical when it expired; extend or undo it"}
@@ -181,13 +197,12 @@ func (v view) hits(o *override) fleet.Value {
 		if o.Adopted || r.err != nil || r.state.Process != c.Process {
 			return fleet.Value{}
 		}
-		counter := r.state.Counter(c.Setting)
-		count, counted := r.state.Refusals[counter]
+		count, counted := r.state.refusals(c.Setting)
 		if !counted || count < c.Refusals {
 			return fleet.Value{}
 		}
 		for setting, hold := range r.state.Holds {
-			if count > c.Refusals && setting != c.Setting && r.state.live(&hold) && r.state.Counter(setting) == counter {
+			if count > c.Refusals && setting != c.Setting && r.state.live(&hold) && r.state.Counter(setting) == r.state.Counter(c.Setting) {
 				return fleet.Value{}
 			}
 		}

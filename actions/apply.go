@@ -42,11 +42,11 @@ func (k *keeper) apply(plan *override, adjusts bool, preview wire.Run, key strin
 
 	run := k.result()
 	run.Reach, run.Notes = preview.Reach, preview.Notes
-	if k.Phase == holding && k.all(func(c *change) bool { return c.Written == nil && k.hopeless(c) }) {
-		k.Phase = ended
+	if fresh && k.Phase == holding && k.doomed() {
+		k.Phase, k.UndoneBy, k.UndoReason = undoing, k.Owner, "a step failed"
 		k.note(k.entry(wire.OutcomeFailed, run.Message))
-		k.finish()
-		run.State = wire.Failed
+		k.settle()
+		run.State, run.Expires, run.Message = wire.Failed, time.Time{}, "not applied: "+problems(run)
 		return run, nil
 	}
 	if entry = k.entry(wire.OutcomePartial, run.Message); run.State == wire.Done {
@@ -57,6 +57,23 @@ func (k *keeper) apply(plan *override, adjusts bool, preview wire.Run, key strin
 	return run, nil
 }
 
+// doomed reports whether some setting was made on no lever, and will not be.
+func (k *keeper) doomed() bool {
+	return k.count(func(c *change) bool {
+		return k.all(func(other *change) bool {
+			return other.Setting != c.Setting || other.Written == nil && k.hopeless(other)
+		})
+	}) > 0
+}
+
+func problems(run wire.Run) string {
+	var problems []string
+	for _, step := range run.Steps {
+		problems = plain.Once(problems, step.Error)
+	}
+	return strings.Join(problems[:min(len(problems), 3)], "; ")
+}
+
 // hopeless reports whether it is certain that a change was not made, and will not be.
 func (k *keeper) hopeless(c *change) bool {
 	return c.Status == displaced || k.tenders[c] != nil && k.tenders[c].rejected
@@ -65,7 +82,7 @@ func (k *keeper) hopeless(c *change) bool {
 // adjust lays a new plan for the same settings over o. What undo restores stays.
 func (o *override) adjust(plan *override) {
 	o.Env, o.Runbook, o.Target, o.Reason, o.Passed = plan.Env, plan.Runbook, plan.Target, plan.Reason, plan.Passed
-	o.Phase, o.Started, o.Expires = holding, plan.Started, plan.Expires
+	o.Phase, o.Started, o.Expires, o.Eased, o.Pinned = holding, plan.Started, plan.Expires, 0, o.Pinned || plan.Pinned
 	for _, planned := range plan.Changes {
 		known := false
 		for _, c := range o.Changes {
@@ -79,6 +96,8 @@ func (o *override) adjust(plan *override) {
 			known = true
 			switch found := planned.Before; {
 			case planned.Unseen:
+			case c.Bare && c.Status == applied:
+				c.Value = planned.Value
 			case found != nil && found.ID == o.ID:
 				c.Status, c.Written = applied, found
 			default:
@@ -107,12 +126,9 @@ func (o *override) revive() {
 
 // result says how the override stands on each lever, after a call that changed it.
 func (k *keeper) result() wire.Run {
-	run := wire.Run{
-		ID: k.ID, State: wire.Done, Env: k.Env.Name, Runbook: k.Runbook, Target: k.Target,
-		Steps: []wire.Step{}, Reach: []string{}, Notes: []string{},
-	}
+	run := runOf(k.entry("", ""))
+	run.State = wire.Done
 	undo := k.UndoneBy != ""
-	var problems []string
 	done := 0
 	for _, c := range k.Changes {
 		step := wire.Step{Lever: leverName(c.Lever), Change: c.describe(c.Amount), Commands: []string{}, State: wire.StepPending, Error: c.Problem}
@@ -134,7 +150,6 @@ func (k *keeper) result() wire.Run {
 		} else if step.State == wire.StepFailed && run.State == wire.Done {
 			run.State = wire.Failed
 		}
-		problems = plain.Once(problems, c.Problem)
 		run.Steps = append(run.Steps, step)
 	}
 	verb := "undone"
@@ -145,8 +160,10 @@ func (k *keeper) result() wire.Run {
 	if run.State == wire.Running {
 		run.Message = fmt.Sprintf("%s on %d of %d, and the agent keeps trying", verb, done, len(k.Changes))
 	}
-	if len(problems) > 0 {
-		run.Message = strings.TrimSuffix(run.Message, ", read back") + ": " + strings.Join(problems[:min(len(problems), 3)], "; ")
+	if why := problems(run); why != "" {
+		run.Message = strings.TrimSuffix(run.Message, ", read back") + ": " + why
+	} else if k.count(func(c *change) bool { return c.Bare && c.Before == nil }) > 0 {
+		run.Message = strings.TrimSuffix(run.Message, ", read back") + ", as far as is known without a read-back"
 	}
 	return run
 }

@@ -35,10 +35,7 @@ type trailLine struct {
 
 // record is durable when it returns.
 func (j *Journal) record(entry wire.AuditEntry) error {
-	entry.Time = time.Now().UTC().Truncate(time.Millisecond)
-	if entry.Services == nil {
-		entry.Services = []string{}
-	}
+	defer j.wrote()
 	line, err := json.Marshal(trailLine{journalVersion, entry})
 	if err != nil {
 		return err
@@ -97,11 +94,26 @@ func (j *Journal) ending(id string) (wire.AuditEntry, bool) {
 	return t.entries[i], true
 }
 
+// restartedSince returns, by name, when each of a service's servers was last restarted.
+func (j *Journal) restartedSince(since time.Time, env, service string) map[string]time.Time {
+	entries, _ := j.Audit() // what can be read will do
+	restarted := map[string]time.Time{}
+	for _, e := range slices.Backward(entries) {
+		if e.Time.Before(since) {
+			break
+		}
+		if e.Outcome == wire.OutcomeRestarting && e.Env == env && slices.Contains(e.Services, service) && restarted[e.Server].IsZero() {
+			restarted[e.Server] = e.Time
+		}
+	}
+	return restarted
+}
+
 func (t *trail) add(entry wire.AuditEntry) {
 	switch entry.Outcome {
-	case wire.OutcomeUndone, wire.OutcomeExpired:
+	case wire.OutcomeUndone, wire.OutcomeExpired, wire.OutcomeDone, wire.OutcomeStopped, wire.OutcomeFailed:
 		t.endings[entry.ID] = len(t.entries)
-	case wire.OutcomeStarted, wire.OutcomeExtended, wire.OutcomePutBack:
+	case wire.OutcomeStarted, wire.OutcomeExtended, wire.OutcomePutBack, wire.OutcomeResumed:
 		delete(t.endings, entry.ID)
 	}
 	t.entries = append(t.entries, entry)

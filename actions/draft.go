@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -21,9 +20,11 @@ const MaxReason = 1000
 
 // A Caller is who asks, with the environments that they may act in.
 type Caller struct {
-	Name         string
-	Viewer       bool
-	Environments []config.Environment
+	Name   string
+	Viewer bool
+	// Authenticated is true where Name is more than the caller's own word.
+	Authenticated bool
+	Environments  []config.Environment
 	// Astray is a refusal by the targets guard that the caller has already found.
 	Astray string
 }
@@ -39,6 +40,12 @@ type draft struct {
 	moves    []move
 	// adjusts is true if id is an override of the caller's, to be changed in place.
 	adjusts bool
+	// stages are the steps of a procedure; an override has none.
+	stages []*stage
+	// parent is the procedure that this override is a step of, if any.
+	parent string
+	// uses names the runbook and those that it calls.
+	uses []string
 	// astray is what the targets guard will say of the selection.
 	astray *refusal
 }
@@ -48,12 +55,22 @@ type draft struct {
 type move struct {
 	reading
 	Setting
+	// id is that of the override or procedure that will hold the setting.
+	id     string
+	stage  int
 	amount int
 	lift   []float64
+	// goal is a bare setting's value to be.
+	goal string
+	// rival says whose run in our own journal clashes with it, if any does.
+	rival string
 
 	traffic    Traffic
 	trafficErr error
+	pool       Pool
 }
+
+func (m move) bare() bool { return m.state.Abilities[m.Control].Bare }
 
 func (m move) found() *Hold { return m.state.hold(m.Setting) }
 
@@ -80,7 +97,7 @@ func (r *Runner) draft(ctx context.Context, caller Caller, book runbooks.Runbook
 	if !ValidID(id) {
 		return nil, wire.Usagef("%q cannot be a run's ID; use letters and digits", id)
 	}
-	d := &draft{id: id, caller: caller, runbook: book.Name, request: request}
+	d := &draft{id: id, caller: caller, runbook: book.Name, uses: book.Uses(), request: request}
 	if err := d.chooseEnvironment(); err != nil {
 		return nil, err
 	}
@@ -94,18 +111,37 @@ func (r *Runner) draft(ctx context.Context, caller Caller, book runbooks.Runbook
 	if d.astray != nil && !d.astray.passable {
 		return d, nil
 	}
-	readings := readAll(ctx, r.levers.in(d.env))
+	return d, r.fill(ctx, d, changes)
+}
+
+func (r *Runner) fill(ctx context.Context, d *draft, changes []runbooks.Change) error {
+	readings := readEnvironment(ctx, r.levers, d.env)
 	if len(readings) > 0 && !slices.ContainsFunc(readings, func(r reading) bool { return r.err == nil }) && d.mayAct() {
-		return nil, readings[0].err
+		return readings[0].err
 	}
-	for _, change := range changes {
-		d.aim(change, readings)
+	stages := stagesOf(changes)
+	for i, s := range stages {
+		first := len(d.moves)
+		for j := range s.Changes {
+			d.aim(&s.Changes[j], i, readings)
+		}
+		own := r.adjustable(d.caller, d.moves[first:])
+		for j := range d.moves[first:] {
+			d.moves[first+j].id = cmp.Or(own, d.id)
+		}
+		if len(stages) == 1 && own != "" {
+			d.id, d.adjusts = own, true
+		}
 	}
-	d.moves = parallel.Each(d.moves, func(m move) move { return m.withTraffic(ctx) })
-	if own := r.adjustable(d); own != "" {
-		d.id, d.adjusts = own, true
+	if len(stages) > 1 || !changes[0].Sets() {
+		d.stages = stages
 	}
-	return d, nil
+	d.moves = parallel.Each(d.moves, func(m move) move { return m.inform(ctx) })
+	if len(d.moves) > 0 && !slices.ContainsFunc(d.moves, func(m move) bool { return m.err == nil }) && d.mayAct() {
+		return d.moves[0].err
+	}
+	r.consultJournal(d)
+	return nil
 }
 
 func (d *draft) mayAct() bool { return permission(d) == nil && readOnly(d) == nil }
@@ -142,24 +178,31 @@ func (d *draft) stray(r *refusal) {
 	}
 }
 
-// aim adds a move for each lever that the change goes to.
-func (d *draft) aim(change runbooks.Change, readings []reading) {
+// aim adds a move for each lever that the change goes to, and settles its service.
+func (d *draft) aim(change *runbooks.Change, stage int, readings []reading) {
+	if change.Wait != nil && change.Wait.Until != "" && len(d.env.Of(config.Prometheus)) == 0 {
+		d.stray(refuse("a step waits on a PromQL condition, and no Prometheus is given; add --prometheus URL"))
+	}
+	if change.Control == "" {
+		return
+	}
 	able, whyNot := ableTo(change.Control, readings)
 	if len(able) == 0 {
 		d.stray(refuse("%s", whyNot))
 		return
 	}
-	service, err := ChooseService(change.Service, servicesOf(able), together(change.Control, able))
+	service, err := ChooseService(change.Service, servicesOf(change.Control, able), together(change.Control, able))
 	if err != nil {
 		d.stray(refuse("%v", err))
 		return
 	}
 	first := len(d.moves)
 	for _, r := range able {
-		if service == "" || r.state.serves(service) {
-			d.add(r, change, service, r.state.Abilities[change.Control])
+		if service == "" || r.state.serves(change.Control, service) {
+			d.add(r, *change, stage, service)
 		}
 	}
+	change.Service = service
 	// The rest of the tier gets the change too, as soon as it can take it.
 	planned := slices.Clone(d.moves[first:])
 	for _, r := range readings {
@@ -168,28 +211,17 @@ func (d *draft) aim(change runbooks.Change, readings []reading) {
 			continue
 		}
 		lacks := r.state.Abilities[change.Control].WhyNot
-		if r.err != nil || lacks != "" && slices.ContainsFunc(planned[i].state.reach(planned[i].Setting), r.state.serves) {
+		shared := slices.ContainsFunc(planned[i].state.reach(planned[i].Setting), func(s string) bool { return slices.Contains(r.state.Services, s) })
+		if r.err != nil || lacks != "" && shared {
 			r.err = cmp.Or(r.err, errors.New(lacks))
-			d.moves = append(d.moves, move{reading: r, Setting: planned[i].Setting, amount: change.Amount, lift: change.Lift})
+			r.state.Abilities = map[runbooks.Control]Ability{change.Control: {Bare: planned[i].bare()}}
+			d.moves = append(d.moves, move{reading: r, Setting: planned[i].Setting, stage: stage, amount: change.Amount, lift: change.Lift})
 		}
 	}
 }
 
-// ChooseService returns the service to act on: the one named, else the only
-// one. It is empty where none is named and the levers cover all of them together.
-func ChooseService(named string, services []string, together bool) (string, error) {
-	switch {
-	case named != "" && !slices.Contains(services, named):
-		return "", fmt.Errorf("no lever can do that to service %q; %s", named, plain.Suggest(named, services))
-	case named != "" || together:
-		return named, nil
-	case len(services) == 1:
-		return services[0], nil
-	}
-	return "", fmt.Errorf("service= is missing, and there are %d to choose from; %s", len(services), plain.Suggest("", services))
-}
-
-func (d *draft) add(r reading, change runbooks.Change, service string, ability Ability) {
+func (d *draft) add(r reading, change runbooks.Change, stage int, service string) {
+	ability := r.state.Abilities[change.Control]
 	setting := Setting{Control: change.Control, Service: service, Match: change.Match}
 	if ability.Together {
 		setting.Service = ""
@@ -200,46 +232,8 @@ func (d *draft) add(r reading, change runbooks.Change, service string, ability A
 	if ability.Matches != nil && !slices.Contains(ability.Matches, change.Match) {
 		d.stray(refuse("%s has no %q; %s", r.name, change.Match, plain.Suggest(change.Match, ability.Matches)))
 	}
-	if slices.ContainsFunc(d.moves, func(m move) bool { return m.lever == r.lever && m.Setting == setting }) {
+	if slices.ContainsFunc(d.moves, func(m move) bool { return m.lever == r.lever && m.Setting == setting && m.stage == stage }) {
 		d.stray(refuse("%s sets %s twice; remove one of the steps", d.runbook, setting.describe(change.Amount)))
 	}
-	d.moves = append(d.moves, move{reading: r, Setting: setting, amount: change.Amount, lift: change.Lift})
-}
-
-// ableTo returns the levers on which a control works or, if there are none, why.
-func ableTo(control runbooks.Control, readings []reading) (able []reading, whyNot string) {
-	for _, r := range readings {
-		switch ability, known := r.state.Abilities[control]; {
-		case r.err != nil:
-			whyNot = cmp.Or(whyNot, r.err.Error())
-		case known && ability.WhyNot == "":
-			able = append(able, r)
-		case known:
-			whyNot = cmp.Or(whyNot, ability.WhyNot)
-		}
-	}
-	if len(able) > 0 {
-		return able, ""
-	}
-	return nil, cmp.Or(whyNot, fmt.Sprintf("no source here is a lever for %s; add --haproxy SOCKET, --gate URL or --agent URL", control))
-}
-
-func together(control runbooks.Control, able []reading) bool {
-	return !slices.ContainsFunc(able, func(r reading) bool { return !r.state.Abilities[control].Together })
-}
-
-func servicesOf(readings []reading) []string {
-	services := []string{}
-	for _, r := range readings {
-		services = append(services, r.state.Services...)
-	}
-	slices.Sort(services)
-	return slices.Compact(services)
-}
-
-func (m move) withTraffic(ctx context.Context) move {
-	if m.err == nil && m.talkersBy() != "" {
-		m.traffic, m.trafficErr = m.lever.traffic(ctx)
-	}
-	return m
+	d.moves = append(d.moves, move{reading: r, Setting: setting, stage: stage, amount: change.Amount, lift: change.Lift})
 }

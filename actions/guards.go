@@ -28,10 +28,12 @@ var planGuards = []guard{
 	{"protected", eachMove(protected)},
 	{"fresh-data", eachMove(freshData)},
 	{"blast-radius", eachMove(blastRadius)},
+	{"capacity", capacity},
 	{"conflict", eachMove(conflict)},
+	{"cooldown", cooldown},
 }
 
-var guards = slices.Concat(accessGuards, planGuards)
+var guards = slices.Concat(accessGuards, planGuards, []guard{{"approval", approval}})
 
 // A refusal gives a guard's cause and the next step.
 type refusal struct {
@@ -71,7 +73,7 @@ func checkPass(names []string) error {
 	}
 	for _, name := range names {
 		if !slices.Contains(known, name) {
-			return wire.Usagef("there is no guard %q to override; %s", name, plain.Suggest(name, known[len(accessGuards):]))
+			return wire.Usagef("there is no guard %q to override; %s", name, plain.Suggest(name, known[len(accessGuards):][:len(planGuards)]))
 		}
 	}
 	return nil
@@ -130,6 +132,17 @@ func freshData(_ *draft, m move) *refusal {
 	if m.Control == runbooks.BlockIP && m.trafficErr != nil {
 		return object("it is unknown whether %s is the only client, as a CDN would be: %v", m.Match, m.trafficErr)
 	}
+	switch {
+	case m.err != nil && (m.Control == runbooks.Restart || m.Control == runbooks.Divert):
+		return refuse("every balancer of the tier must take part; mend this one, or leave it out: %v", m.err)
+	case m.err != nil:
+	case m.Control == runbooks.Restart && slices.ContainsFunc(m.pool.Servers, func(s Server) bool { return !s.Checked && s.Mode != Maintenance }):
+		return object("%s does not check all of %s's servers, so their health is unknown; add `check` to them, or undo hold-health-checks", m.name, m.Service)
+	case m.Control == runbooks.Divert && m.headroom().limit == 0:
+		return object("not all of %s have a connection limit on %s, so their headroom is unknown; give each a `maxconn`", m.Match, m.name)
+	case m.Control == runbooks.Scale && m.replicas() < 0:
+		return object("%s does not say how many replicas there are now; give its scale control a `read` that prints the number", m.name)
+	}
 	return nil
 }
 
@@ -147,6 +160,8 @@ func blastRadius(d *draft, m move) *refusal {
 		return object("dropping %d%% is over the limit of %d%%; drop less", m.amount, limits.DropLimit())
 	case m.Control == runbooks.Throttle && m.amount == 0:
 		return object("a rate of 0 admits nothing; give a higher rate, or use block-traffic")
+	case m.Control == runbooks.Scale && m.replicas() >= 0 && m.amount > limits.ScaleLimit()*max(m.replicas(), 1):
+		return object("%d replicas is over %d times the %d that there are; ask for fewer", m.amount, limits.ScaleLimit(), m.replicas())
 	}
 	return nil
 }
@@ -164,12 +179,36 @@ func blockRadius(d *draft, m move, blocked cidr.Range) *refusal {
 }
 
 func conflict(d *draft, m move) *refusal {
-	switch found := m.found(); {
-	case !m.state.live(found) || found.ID == d.id:
-		return nil
-	case found.ID == "":
-		return object("%s already has an entry for %s that spillway did not write (%s); ask who set it", m.name, m.describe(found.Amount), found.Raw)
-	default:
-		return object("%s already has %s by %s (%s); extend or undo %s instead", m.name, m.describe(found.Amount), found.Owner, found.Reason, found.ID)
+	// Two runs that each move a backend's weights would undo each other's work.
+	oppose := object
+	if m.Control == runbooks.Restart || m.Control == runbooks.Divert {
+		oppose = refuse
 	}
+	if m.rival != "" {
+		return oppose("%s already has %s", m.name, m.rival)
+	}
+	for setting, hold := range m.state.Holds {
+		switch {
+		case !setting.clashes(m.Setting) || !m.state.live(&hold) || hold.ID != "" && (hold.ID == m.id || hold.ID == d.parent):
+		case hold.ID == "":
+			return oppose("%s already has an entry for %s that spillway did not write (%s); ask who set it", m.name, setting.describe(hold.Amount), hold.Raw)
+		default:
+			return oppose("%s already has %s by %s (%s); see %s in spillway active", m.name, setting.describe(hold.Amount), hold.Owner, hold.Reason, hold.ID)
+		}
+	}
+	if m.bare() && m.err == nil && !m.blind && !d.adjusts && m.id == d.id && m.goal == m.found().Value() {
+		return object("%s is already as %s would set it, perhaps by someone's override; ask who set it", m.name, m.describe(m.amount))
+	}
+	return nil
+}
+
+func approval(d *draft) *refusal {
+	if d.needsApproval() && !d.caller.Authenticated {
+		return refuse("%s needs a second person's approval, and only a deployed agent can tell people apart; run it through --agent URL", d.runbook)
+	}
+	return nil
+}
+
+func (d *draft) needsApproval() bool {
+	return slices.ContainsFunc(d.uses, func(name string) bool { return slices.Contains(d.env.Approval.Runbooks, name) })
 }

@@ -78,9 +78,15 @@ func (o *override) clone() *override {
 	return &clone
 }
 
-func (o *override) called(key string) {
-	const remembered = 16
-	o.Calls = append(o.Calls[max(len(o.Calls)-remembered+1, 0):], key)
+func (o *override) called(key string) { o.Calls = remember(o.Calls, key) }
+
+func remember(keys []string, key string) []string {
+	const most = 16
+	return append(keys[max(len(keys)-most+1, 0):], key)
+}
+
+func unjournalled(err error) error {
+	return fmt.Errorf("nothing was sent, since the journal cannot be written: %w; free some disk space or check its permissions", err)
 }
 
 // amend edits the override only if the edit can be journalled first.
@@ -88,12 +94,12 @@ func (k *keeper) amend(entry wire.AuditEntry, key string, edit func(*override)) 
 	draft := k.clone()
 	edit(draft)
 	draft.called(key)
-	err := k.runner.journal.record(entry)
+	err := k.runner.record(k.Env, entry)
 	if err == nil {
-		err = k.runner.journal.save(draft)
+		err = k.runner.journal.saveOverride(draft)
 	}
 	if err != nil {
-		return fmt.Errorf("nothing was sent, since the journal cannot be written: %w; free some disk space or check its permissions", err)
+		return unjournalled(err)
 	}
 	edit(k.override)
 	k.called(key)
@@ -102,7 +108,7 @@ func (k *keeper) amend(entry wire.AuditEntry, key string, edit func(*override)) 
 
 // note journals something that goes ahead whether or not it can be journalled.
 func (k *keeper) note(entry wire.AuditEntry) {
-	if err := k.runner.journal.record(entry); err != nil {
+	if err := k.runner.record(k.Env, entry); err != nil {
 		log.Printf("override %s %s, which the audit trail lacks: %v", k.ID, entry.Outcome, err)
 	}
 	k.save()
@@ -112,7 +118,7 @@ func (k *keeper) save() {
 	if k.finished {
 		return
 	}
-	if err := k.runner.journal.save(k.override); err != nil {
+	if err := k.runner.journal.saveOverride(k.override); err != nil {
 		log.Printf("override %s was not journalled: %v", k.ID, err)
 	}
 }
@@ -122,7 +128,7 @@ func (k *keeper) finish() {
 		return
 	}
 	k.finished = true
-	_ = k.runner.journal.forget(k.ID) // if it stays, the next agent finishes it again
+	_ = k.runner.journal.forget(overridesDir, k.ID) // if it stays, the next agent finishes it again
 	k.runner.mu.Lock()
 	delete(k.runner.keepers, k.ID)
 	k.runner.mu.Unlock()
@@ -132,6 +138,15 @@ func (k *keeper) finish() {
 func (k *keeper) advance(now time.Time) {
 	if k.finished {
 		return
+	}
+	if k.Pinned && k.Phase == holding && k.Expires.Sub(now) < Grace {
+		k.Expires = expiry(now, 2*Grace)
+		k.save()
+		k.stir()
+	}
+	if k.Phase == holding && !now.Before(k.Expires) && k.count(func(c *change) bool { return c.Control.Stays() }) > 0 {
+		k.Phase = overdue
+		k.note(k.entry(wire.OutcomeOverdue, "added capacity stays until someone undoes it"))
 	}
 	if k.Phase == holding && !now.Before(k.Expires) {
 		k.Phase = lifting
@@ -147,7 +162,10 @@ func (k *keeper) advance(now time.Time) {
 	if (k.Phase == lifting || k.Phase == undoing) && k.all(func(c *change) bool { return c.Status.over() }) {
 		k.end(now)
 	}
-	watching := now.Before(k.WatchUntil) || now.Before(k.Expires) && k.count(func(c *change) bool { return c.Status == covered }) > 0
+	watching := now.Before(k.WatchUntil) || k.count(func(c *change) bool {
+		// Whoever covered a bare value puts ours back whenever theirs ends, expired or not.
+		return c.Status == covered && (now.Before(k.Expires) || c.Bare && now.Before(k.Expires.Add(24*time.Hour)))
+	}) > 0
 	handedBack := k.Adopted && k.all(func(c *change) bool { return c.Status == displaced })
 	if k.Phase == ended && !watching || handedBack {
 		k.finish()
@@ -174,7 +192,7 @@ func (k *keeper) relapsed(now time.Time) (service string) {
 		return ""
 	}
 	for _, name := range k.services() {
-		health := k.runner.health(k.Env, name)
+		health := k.runner.world.Health(k.Env, name)
 		if health == fleet.Unknown {
 			continue
 		}

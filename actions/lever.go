@@ -31,6 +31,9 @@ var ErrChanged = errors.New("someone else changed it at the same moment")
 // A Rejection is a target's clear no: nothing was changed.
 type Rejection struct{ error }
 
+// Unwrap gives the cause.
+func (r Rejection) Unwrap() error { return r.error }
+
 // Rejected marks err as a Rejection.
 func Rejected(err error) error { return Rejection{err} }
 
@@ -54,8 +57,16 @@ type Hold struct {
 	Amount   int    `json:"amount,omitempty"`
 	Expires  int64  `json:"expires,omitempty"`
 	Deadline int64  `json:"deadline,omitempty"`
-	// Raw is the value of an entry that spillway did not write, which has no ID.
+	// Raw is the value of a bare setting, or of an entry that spillway did not write.
 	Raw string `json:"raw,omitempty"`
+}
+
+// Value returns a bare setting's value; empty for no hold.
+func (h *Hold) Value() string {
+	if h == nil {
+		return ""
+	}
+	return h.Raw
 }
 
 // Same reports whether both are no hold, or the same one.
@@ -78,6 +89,11 @@ type State struct {
 	// Counter names the count that a setting's refusals go to. Settings may share one.
 	Counter        func(Setting) string
 	TrustedProxies []cidr.Range
+
+	// Value reads a bare setting. known is false if the lever cannot read it back.
+	Value func(context.Context, Setting) (value string, known bool, err error)
+	// Goal returns the value that a bare setting should have, given the one from before.
+	Goal func(setting Setting, amount int, before string) (string, error)
 }
 
 // An Ability says how a lever does one control.
@@ -90,6 +106,16 @@ type Ability struct {
 	Matches []string
 	// Notes are what to know before using it.
 	Notes []string
+	// Services are those that it works for, if not the lever's Services.
+	Services []string
+
+	// A Bare control holds only a value, with no room for an owner or a deadline.
+	// Set takes that value from the holds' Raw; a hold with no ID is one to put back.
+	Bare bool
+	// Costly is true if a bare value should be read seldom.
+	Costly bool
+	// Final is true if it cannot be undone.
+	Final bool
 }
 
 func (s State) hold(setting Setting) *Hold {
@@ -102,7 +128,32 @@ func (s State) hold(setting Setting) *Hold {
 // live reports whether the target still applies the hold.
 func (s State) live(hold *Hold) bool { return hold != nil && hold.Deadline > s.Clock.Unix() }
 
-func (s State) serves(service string) bool { return slices.Contains(s.Services, service) }
+func (s State) servicesFor(control runbooks.Control) []string {
+	if services := s.Abilities[control].Services; services != nil {
+		return services
+	}
+	return s.Services
+}
+
+func (s State) serves(control runbooks.Control, service string) bool {
+	return slices.Contains(s.servicesFor(control), service)
+}
+
+func (s State) refusals(setting Setting) (n float64, counted bool) {
+	if s.Counter != nil {
+		n, counted = s.Refusals[s.Counter(setting)]
+	}
+	return n, counted
+}
+
+// clashes reports whether two settings on one lever cannot both be held.
+func (s Setting) clashes(other Setting) bool {
+	both := func(controls ...runbooks.Control) bool {
+		return s.Service == other.Service && slices.Contains(controls, s.Control) && slices.Contains(controls, other.Control)
+	}
+	return s == other || both(runbooks.Restart, runbooks.Divert) || both(runbooks.Restart, runbooks.HoldChecks) ||
+		both(runbooks.ForceOpen, runbooks.ForceClosed) && s.Match == other.Match
+}
 
 // reach returns the services that a setting acts on.
 func (s State) reach(setting Setting) []string {

@@ -3,6 +3,8 @@ package actions
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"maps"
 	"sync"
 	"time"
 
@@ -17,14 +19,12 @@ type Levers struct {
 	open func(config.Source) Lever
 
 	mu     sync.Mutex
-	opened map[leverKey]*lever
+	opened map[string]*lever
 }
-
-type leverKey struct{ name, tokenFile string }
 
 // NewLevers returns the levers that open makes. It gives nil for a source that is no lever.
 func NewLevers(open func(config.Source) Lever) *Levers {
-	return &Levers{open: open, opened: map[leverKey]*lever{}}
+	return &Levers{open: open, opened: map[string]*lever{}}
 }
 
 func leverName(source config.Source) string { return string(source.Kind()) + " " + source.Label() }
@@ -32,11 +32,12 @@ func leverName(source config.Source) string { return string(source.Kind()) + " "
 func (l *Levers) get(source config.Source) *lever {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	key := leverKey{leverName(source), source.TokenFile}
+	settings, _ := json.Marshal(source)
+	key := string(settings)
 	if _, ok := l.opened[key]; !ok {
 		l.opened[key] = nil
 		if opened := l.open(source); opened != nil {
-			l.opened[key] = &lever{Lever: opened, source: source, name: key.name, turn: make(chan struct{}, 1)}
+			l.opened[key] = &lever{Lever: opened, source: source, name: leverName(source), turn: make(chan struct{}, 1)}
 		}
 	}
 	return l.opened[key]
@@ -44,7 +45,7 @@ func (l *Levers) get(source config.Source) *lever {
 
 // of returns a change's lever, with the secrets that only its environment has.
 func (l *Levers) of(c *change, env config.Environment) *lever {
-	for _, source := range env.Sources {
+	for _, source := range env.AllLevers() {
 		if leverName(source) == leverName(c.Lever) {
 			return l.get(source)
 		}
@@ -57,7 +58,7 @@ func (l *Levers) Any(env config.Environment) bool { return len(l.in(env)) > 0 }
 
 func (l *Levers) in(env config.Environment) []*lever {
 	var levers []*lever
-	for _, source := range env.Sources {
+	for _, source := range env.AllLevers() {
 		if lever := l.get(source); lever != nil {
 			levers = append(levers, lever)
 		}
@@ -84,6 +85,26 @@ type reading struct {
 	err   error
 	began time.Time
 	took  time.Duration
+	// blind is true for a bare setting whose value was not read.
+	blind bool
+}
+
+// at returns the reading with a bare setting's value as its hold.
+func (r reading) at(ctx context.Context, setting Setting) reading {
+	if r.err != nil || !r.state.Abilities[setting.Control].Bare || r.state.Abilities[setting.Control].WhyNot != "" {
+		return r
+	}
+	ctx, cancel := r.bound(ctx)
+	defer cancel()
+	value, known, err := r.state.Value(ctx, setting)
+	r.state.Holds, r.blind, r.err = maps.Clone(r.state.Holds), !known, err
+	if r.state.Holds == nil {
+		r.state.Holds = map[Setting]Hold{}
+	}
+	if known {
+		r.state.Holds[setting] = Hold{Raw: value}
+	}
+	return r
 }
 
 func (l *lever) bound(ctx context.Context) (context.Context, context.CancelFunc) {

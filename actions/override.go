@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -21,6 +22,10 @@ type override struct {
 	Passed  []string           `json:"passed,omitempty"`
 	// Adopted marks a colleague's override that was extended or undone from here.
 	Adopted bool `json:"adopted,omitempty"`
+	// Pinned marks one that a procedure under way depends on. It does not expire.
+	Pinned bool `json:"pinned,omitempty"`
+	// Eased, unless zero, is the multiple of its amounts that the procedure has eased it to.
+	Eased float64 `json:"eased,omitempty"`
 	// Calls has the keys of the last calls, so that a repeated one is applied once.
 	Calls []string `json:"calls,omitempty"`
 
@@ -56,6 +61,12 @@ type change struct {
 	Services []string  `json:"services"`
 	// Unseen marks a change planned while its lever did not answer.
 	Unseen bool `json:"unseen,omitempty"`
+
+	// Bare and Value are for a setting that holds only a value. Writing is true
+	// from before a write to it until that has been read back.
+	Bare    bool   `json:"bare,omitempty"`
+	Value   string `json:"value,omitempty"`
+	Writing bool   `json:"writing,omitempty"`
 
 	Status status `json:"status"`
 	// Before is what to put back. Sent is journalled before each write, and
@@ -103,11 +114,15 @@ func (o *override) want(c *change, now time.Time) *Hold {
 		ID: o.ID, Owner: o.Owner, Reason: o.Reason, Amount: c.Amount,
 		Expires: o.Expires.Unix(), Deadline: o.Expires.Add(Grace).Unix(),
 	}
-	switch o.Phase {
-	case holding:
-		return hold
-	case overdue:
+	if o.Phase == overdue {
 		hold.Deadline = now.Truncate(time.Minute).Add(time.Minute + Grace).Unix()
+	}
+	if c.Bare { // no target will end it by itself
+		hold.Raw, hold.Expires, hold.Deadline = c.Value, 0, math.MaxInt64
+	}
+	switch o.Phase {
+	case holding, overdue:
+		hold.Amount = int(math.Ceil(float64(c.Amount) * cmp.Or(o.Eased, 1)))
 		return hold
 	case lifting:
 		if step := int(max(now.Sub(o.Expires), 0) / o.liftStep()); step < len(c.Lift) {
@@ -130,9 +145,36 @@ const (
 	taken
 )
 
-func (o *override) standing(c *change, state State) standing {
-	found := state.hold(c.Setting)
-	restarted := state.Process != c.Process
+// found returns what the change's setting holds. A bare value says nothing of
+// who set it, so it is ours if it is what we wrote.
+func (c *change) found(r reading) *Hold {
+	found := r.state.hold(c.Setting)
+	switch {
+	case !c.Bare, c.Status.over() && c.Status != covered:
+	case c.Writing && c.Sent != nil && found != nil: // perhaps in part
+		mine := *c.Sent
+		mine.Raw = found.Raw
+		return &mine
+	case c.Writing && c.Sent != nil:
+		return &Hold{ID: c.Sent.ID}
+	case c.Written != nil && (r.blind || found != nil && found.Raw == c.Written.Raw):
+		return c.Written
+	}
+	return found
+}
+
+func (o *override) standing(c *change, r reading) standing {
+	found, state := c.found(r), r.state
+	restarted := state.Process != c.Process && state.Process != ""
+	if c.Bare {
+		switch {
+		case found != nil && found.ID == o.ID:
+			return held
+		case c.Status == pending && (c.Unseen || Same(found, c.Before)), c.Status == applied && restarted:
+			return vacant
+		}
+		return taken
+	}
 	if found != nil && found.ID == o.ID {
 		switch {
 		case Same(found, c.Written), Same(found, c.Sent):

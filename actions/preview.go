@@ -3,6 +3,7 @@ package actions
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
@@ -22,12 +23,13 @@ const wideDrop = 50
 func (d *draft) override(now time.Time) *override {
 	o := &override{
 		ID: d.id, Env: d.env, Runbook: d.runbook, Target: d.target(), Owner: d.caller.Name, Reason: d.request.Reason,
-		Phase: holding, Started: now, Expires: expiry(now, d.lifetime),
+		Pinned: d.parent != "", Phase: holding, Started: now, Expires: expiry(now, d.lifetime),
 	}
 	for _, m := range d.moves {
 		c := &change{
 			Lever: m.source.WithoutSecrets(), Setting: m.Setting, Amount: m.amount, Lift: m.lift,
 			Services: m.state.reach(m.Setting), Unseen: m.err != nil, Status: pending, Before: m.found(),
+			Bare: m.bare(), Value: m.goal,
 		}
 		o.Changes = append(o.Changes, c)
 	}
@@ -37,7 +39,11 @@ func (d *draft) override(now time.Time) *override {
 func (d *draft) target() string {
 	var targets []string
 	for _, m := range d.moves {
-		targets = plain.Once(targets, m.target(m.amount))
+		if m.Control != runbooks.Restart {
+			targets = plain.Once(targets, m.target(m.amount))
+		} else if ro := d.stages[m.stage].Rollout; ro != nil {
+			targets = plain.Once(targets, ro.target())
+		}
 	}
 	if len(d.moves) == 0 {
 		for _, name := range slices.Sorted(maps.Keys(d.request.Arguments)) {
@@ -53,10 +59,16 @@ func (d *draft) hash() string {
 	fmt.Fprintf(h, "%q %q %d %t\n", d.runbook, d.env.Name, d.lifetime, d.adjusts)
 	for _, m := range d.moves {
 		var old Hold
-		if found := m.found(); m.state.live(found) {
+		if found := m.found(); m.state.live(found) || m.bare() && found != nil {
 			old = *found
 		}
-		fmt.Fprintf(h, "%q %q %d %v %q %d %q\n", m.name, m.Setting, m.amount, m.lift, old.ID, old.Amount, old.Raw)
+		fmt.Fprintf(h, "%q %q %d %v %q %d %q %q\n", m.name, m.Setting, m.amount, m.lift, old.ID, old.Amount, old.Raw, m.goal)
+	}
+	for _, s := range d.stages {
+		_ = json.NewEncoder(h).Encode(s.Changes) // a hash cannot fail
+		if s.Rollout != nil {
+			_ = json.NewEncoder(h).Encode([]any{s.Rollout.names(), d.env.Services[s.Rollout.Service]})
+		}
 	}
 	return fmt.Sprintf("%x", h.Sum(nil)[:12])
 }
@@ -68,22 +80,44 @@ func (d *draft) preview(passed []*refusal) wire.Run {
 		ID: d.id, State: wire.Planned, Env: d.env.Name, Runbook: d.runbook, Target: o.Target,
 		Steps: []wire.Step{}, Reach: d.reach(), Notes: d.notes(passed), Expires: o.Expires, Hash: d.hash(),
 	}
-	for i, m := range d.moves {
-		step := wire.Step{Lever: m.name, Change: m.describe(m.amount), Commands: []string{}, State: wire.StepPlanned}
-		if found := m.found(); m.state.live(found) {
-			step.Change += fmt.Sprintf(" (now: %s)", cmp.Or(found.Raw, m.describe(found.Amount)+", by "+found.Owner))
+	stages := d.stages
+	if stages == nil {
+		stages = []*stage{{}}
+	} else {
+		run.Procedure, run.Expires = true, time.Time{}
+	}
+	for i, s := range stages {
+		for j, m := range d.moves {
+			if m.stage == i && m.Control != runbooks.Restart {
+				run.Steps = append(run.Steps, m.step(o.want(o.Changes[j], now)))
+			}
 		}
-		if m.err != nil {
-			step.Error = m.err.Error()
-		} else {
-			step.Commands = m.Commands(m.Setting, m.found(), o.want(o.Changes[i], now))
-		}
-		run.Steps = append(run.Steps, step)
-		if len(passed) > 0 || m.Control == runbooks.Drop && m.amount >= wideDrop {
+		run.Steps = append(run.Steps, d.stageSteps(i, s)...)
+		run.Estimate += d.estimate(i, s)
+	}
+	for _, m := range d.moves {
+		wide := m.Control == runbooks.Drop && m.amount >= wideDrop || m.Control == runbooks.Restart || m.state.Abilities[m.Control].Final
+		if len(passed) > 0 || wide {
 			run.Phrase = cmp.Or(run.Phrase, m.Service, strings.TrimSpace(m.Match))
 		}
 	}
+	if run.Estimate > 0 {
+		run.Notes = append([]string{"takes about " + plain.Duration(run.Estimate) + " if every step passes"}, run.Notes...)
+	}
 	return run
+}
+
+func (m move) step(want *Hold) wire.Step {
+	step := wire.Step{Lever: m.name, Change: m.describe(m.amount), Commands: []string{}, State: wire.StepPlanned}
+	if found := m.found(); m.state.live(found) || found.Value() != "" && m.bare() {
+		step.Change += fmt.Sprintf(" (now: %s)", cmp.Or(found.Raw, m.describe(found.Amount)+", by "+found.Owner))
+	}
+	if m.err != nil {
+		step.Error = m.err.Error()
+	} else {
+		step.Commands = append(step.Commands, m.Commands(m.Setting, m.found(), want)...)
+	}
+	return step
 }
 
 // reach says whom each setting touches, summed over the levers that hold it.
@@ -119,8 +153,14 @@ func reachOf(tier []move) []string {
 		heard += m.traffic.PerSecond
 	}
 	m := tier[0]
+	if m.state.Rates == nil {
+		return []string{"acts on " + plain.List(services)}
+	}
 	lines := []string{fmt.Sprintf("acts on %s: %s requests a second now", plain.List(services), rate(total))}
 	switch {
+	case m.Control == runbooks.Divert && m.headroom().limit > 0:
+		room := m.headroom()
+		lines = append(lines, fmt.Sprintf("%s would carry about %.0f requests at once, of their limit of %d", m.Match, room.needed, room.limit))
 	case m.Control == runbooks.Drop:
 		lines = append(lines, fmt.Sprintf("would refuse about %s of them a second", rate(total*float64(m.amount)/100)))
 	case m.talkersBy() == "":
@@ -152,27 +192,54 @@ func (d *draft) notes(passed []*refusal) []string {
 	if d.adjusts {
 		notes = append(notes, "adjusts your override "+d.id+" in place")
 	}
-	ending := "lifted"
+	if d.needsApproval() {
+		notes = append(notes, "a second person must approve it within "+plain.Duration(d.env.Approval.Limit()))
+	}
 	for _, m := range d.moves {
-		if len(m.lift) > 0 {
-			ending = "lifted in steps"
-		}
-		if m.err != nil {
-			notes = plain.Once(notes, m.name+" cannot take it now; the agent will keep trying")
-			continue
-		}
-		notes = plain.Once(notes, m.state.Abilities[m.Control].Notes...)
-		if skew := m.state.Clock.Sub(m.began).Abs(); skew > time.Minute {
-			notes = plain.Once(notes, fmt.Sprintf("the clock of %s is %s off ours, which moves its deadline", m.name, plain.Duration(skew)))
-		}
-		if dead := m.state.dead(m.Setting); len(dead) > 0 {
-			notes = plain.Once(notes, fmt.Sprintf("also deletes %d long-expired entries, which could hide this one", len(dead)))
+		notes = plain.Once(notes, m.notes()...)
+		if m.Control != runbooks.Restart {
+			notes = plain.Once(notes, d.ending(m))
 		}
 	}
-	if len(d.moves) == 0 {
-		return notes
+	for i, s := range d.stages {
+		if s.Rollout != nil {
+			notes = plain.Once(notes, s.Rollout.notes(d.env, d.movesOf(i))...)
+		}
 	}
+	return notes
+}
+
+func (m move) notes() []string {
+	if m.err != nil {
+		return []string{m.name + " cannot take it now; the agent will keep trying"}
+	}
+	notes := slices.Clone(m.state.Abilities[m.Control].Notes)
+	if skew := m.state.Clock.Sub(m.began).Abs(); skew > time.Minute {
+		notes = append(notes, fmt.Sprintf("the clock of %s is %s off ours, which moves its deadline", m.name, plain.Duration(skew)))
+	}
+	if dead := m.state.dead(m.Setting); len(dead) > 0 {
+		notes = append(notes, fmt.Sprintf("also deletes %d long-expired entries, which could hide this one", len(dead)))
+	}
+	return notes
+}
+
+// ending says how the move ends, and which host sees to that.
+func (d *draft) ending(m move) string {
 	host, _ := os.Hostname()
-	return append(notes, fmt.Sprintf("%s after %s by the agent on %s; without it, the target ends it %s later",
-		ending, plain.Duration(d.lifetime), host, plain.Duration(Grace)))
+	when, how := "after "+plain.Duration(d.lifetime), "lifted"
+	if d.stages != nil {
+		when = plain.Duration(d.lifetime) + " after the run, unless that takes it back,"
+	}
+	if len(m.lift) > 0 {
+		how = "lifted in steps"
+	}
+	switch {
+	case m.state.Abilities[m.Control].Final:
+		return fmt.Sprintf("%s CANNOT BE UNDONE: %s has no undo for it", m.describe(m.amount), m.name)
+	case m.Control.Stays():
+		return fmt.Sprintf("never lifted by itself: the agent on %s lists it as overdue %s", host, when)
+	case m.bare():
+		return fmt.Sprintf("%s %s only by the agent on %s: if that machine sleeps, it stays", how, when, host)
+	}
+	return fmt.Sprintf("%s %s by the agent on %s; without it, the target ends it %s later", how, when, host, plain.Duration(Grace))
 }

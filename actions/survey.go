@@ -8,6 +8,7 @@ import (
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/fleet"
 	"github.com/spillway-console/spillway/internal/parallel"
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/runbooks"
 )
@@ -20,7 +21,7 @@ const topTalkers = 10
 func Survey(ctx context.Context, levers *Levers, environments []config.Environment, books []runbooks.Runbook) wire.Survey {
 	survey := wire.Survey{Offers: []wire.Offer{}, Talkers: []wire.Talker{}}
 	for _, part := range parallel.Each(environments, func(env config.Environment) wire.Survey {
-		readings := readAll(ctx, levers.in(env))
+		readings := readEnvironment(ctx, levers, env)
 		part := wire.Survey{Talkers: MergeTalkers(talkers(ctx, env.Name, readings))}
 		for _, book := range books {
 			part.Offers = append(part.Offers, offer(env.Name, book, readings))
@@ -37,20 +38,28 @@ func Survey(ctx context.Context, levers *Levers, environments []config.Environme
 // offer says that a runbook works if each of its sure steps does, and any of its conditional ones.
 func offer(env string, book runbooks.Runbook, readings []reading) wire.Offer {
 	o := wire.Offer{Env: env, Runbook: book.Name, WhyNot: book.Broken, Services: []string{}, Together: true}
-	var all []reading
 	var whyNone string
-	for _, step := range book.Steps {
-		able, whyNot := ableTo(step.Set, readings)
+	var possible bool
+	for _, step := range book.Flat() {
+		if step.Needs() == "" {
+			continue
+		}
+		able, whyNot := ableTo(step.Needs(), readings)
+		services := servicesOf(step.Needs(), able)
 		if whyNone = cmp.Or(whyNone, whyNot); step.When == "" {
 			o.WhyNot = cmp.Or(o.WhyNot, whyNot)
 		}
-		all, o.Together = append(all, able...), o.Together && together(step.Set, able)
+		if step.Restart != nil { // which fewer services can do than the steps around it
+			o.Services = nil
+		}
+		o.Services, possible = plain.Once(o.Services, services...), possible || len(able) > 0
+		o.Together = o.Together && together(step.Needs(), able)
 	}
-	if len(all) == 0 {
+	if !possible {
 		o.WhyNot = cmp.Or(o.WhyNot, whyNone)
 	}
-	if o.WhyNot == "" {
-		o.Services = servicesOf(all)
+	if slices.Sort(o.Services); o.WhyNot != "" {
+		o.Services = []string{}
 	}
 	return o
 }

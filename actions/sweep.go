@@ -35,7 +35,7 @@ func (t *tender) sweep(r reading) {
 		}
 		entry := adopted(t.Env, setting, hold).entry(wire.OutcomeSwept, "deleted from "+r.name+" long after its expiry")
 		t.unlocked(func() {
-			err := t.runner.journal.record(entry)
+			err := t.runner.record(t.Env, entry)
 			if err == nil {
 				err = t.lever.set(t.runner.ctx, setting, &hold, nil)
 			}

@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	tendEvery  = time.Second
-	maxBackoff = 5 * time.Second
+	tendEvery   = time.Second
+	maxBackoff  = 5 * time.Second
+	costlyPause = 30 * time.Second
 )
 
 // A tender keeps one change as its override wants it. Each has a goroutine of
@@ -50,19 +51,19 @@ func (t *tender) run() {
 		if round != t.round {
 			since = time.Now()
 		}
-		took, err := t.pass(since)
+		rest, err := t.pass(since)
 		if errors.Is(err, ErrChanged) { // look at what is there now
-			took, err = t.pass(time.Now())
+			rest, err = t.pass(time.Now())
 		}
 		t.round = round
 		t.progress.Broadcast()
 
 		if pause = min(2*pause, maxBackoff); err == nil {
-			pause = max(tendEvery, 10*took)
+			pause = tendEvery
 		}
 		// A reading that another tender takes during the pause will serve.
 		since = time.Now()
-		wait := min(pause/2+rand.N(pause/2), t.nextMoment(since).Sub(since))
+		wait := min(max(rest, pause/2+rand.N(pause/2)), t.nextMoment(since).Sub(since))
 		t.unlocked(func() {
 			select {
 			case <-time.After(wait):
@@ -79,15 +80,17 @@ func (t *tender) unlocked(f func()) {
 	f()
 }
 
-// pass reads the lever and makes the one write, if any, that is called for.
-func (t *tender) pass(since time.Time) (took time.Duration, err error) {
+// pass reads the lever and makes the one write, if any, that is called for. It
+// returns how long the lever should be left alone.
+func (t *tender) pass(since time.Time) (rest time.Duration, err error) {
 	var r reading
-	t.unlocked(func() { r = t.lever.read(t.runner.ctx, since) })
+	setting := t.change.Setting
+	t.unlocked(func() { r = t.lever.read(t.runner.ctx, since).at(t.runner.ctx, setting) })
 	if t.finished || t.runner.ctx.Err() != nil {
 		return 0, nil
 	}
 	c, now := t.change, time.Now()
-	if r.err == nil && t.standing(c, r.state) == extended && t.UndoneBy == "" {
+	if r.err == nil && t.standing(c, r) == extended && t.UndoneBy == "" {
 		t.adoptExtension(*r.state.hold(c.Setting))
 	}
 	t.advance(now)
@@ -106,11 +109,14 @@ func (t *tender) pass(since time.Time) (took time.Duration, err error) {
 	if err != nil {
 		c.Problem = err.Error()
 	}
-	if c.Status != before.Status || c.Problem != before.Problem || c.Process != before.Process || !Same(c.Written, before.Written) {
+	if c.Status != before.Status || c.Problem != before.Problem || c.Writing != before.Writing || c.Process != before.Process || !Same(c.Written, before.Written) {
 		t.save()
 	}
 	t.advance(time.Now())
-	return r.took, err
+	if r.state.Abilities[c.Control].Costly {
+		return costlyPause, err
+	}
+	return 10 * r.took, err
 }
 
 func (t *tender) adoptExtension(found Hold) {
@@ -145,8 +151,8 @@ func (t *tender) unreachable(err error, want *Hold, now time.Time) error {
 
 // hold puts the change in force, or keeps it so.
 func (t *tender) hold(r reading, want *Hold) error {
-	c, found := t.change, r.state.hold(t.change.Setting)
-	standing := t.standing(c, r.state)
+	c, found := t.change, t.change.found(r)
+	standing := t.standing(c, r)
 	switch {
 	case c.Status.over():
 		return nil
@@ -164,6 +170,13 @@ func (t *tender) hold(r reading, want *Hold) error {
 			return err
 		}
 	}
+	if c.Bare && (standing == vacant || c.Written != nil && want.Amount != c.Written.Amount) {
+		var err error
+		if c.Value, err = r.state.Goal(c.Setting, want.Amount, c.Before.Value()); err != nil {
+			return err
+		}
+		want.Raw = c.Value
+	}
 	if !Same(found, want) {
 		if err := t.write(r, found, want); err != nil {
 			return err
@@ -176,7 +189,7 @@ func (t *tender) hold(r reading, want *Hold) error {
 		}
 		t.note(t.entry(outcome, detail))
 	}
-	c.Status, c.Written, c.Process, c.Problem = applied, want, r.state.Process, ""
+	c.Status, c.Written, c.Process, c.Problem, c.Writing = applied, want, r.state.Process, "", false
 	t.sweep(r)
 	return nil
 }
@@ -192,7 +205,7 @@ func (t *tender) displace(how string) {
 // prepare checks a lever before a write to a vacant setting.
 func (t *tender) prepare(r reading) (ready bool, err error) {
 	c := t.change
-	if c.Unseen && c.Service != "" && !r.state.serves(c.Service) && len(t.Changes) > 1 {
+	if c.Unseen && c.Service != "" && !r.state.serves(c.Control, c.Service) && len(t.Changes) > 1 {
 		t.Changes = slices.DeleteFunc(t.Changes, func(other *change) bool { return other == c }) // it is not of this tier
 		t.save()
 		return false, nil
@@ -200,12 +213,12 @@ func (t *tender) prepare(r reading) (ready bool, err error) {
 	if whyNot := r.state.Abilities[c.Control].WhyNot; whyNot != "" {
 		return false, errors.New(whyNot)
 	}
-	if c.Service != "" && !r.state.serves(c.Service) {
+	if c.Service != "" && !r.state.serves(c.Control, c.Service) {
 		return false, fmt.Errorf("%s no longer has the service %s; undo the override", r.name, c.Service)
 	}
 	if c.Unseen { // no guard has seen this lever yet
-		m, round := move{reading: r, Setting: c.Setting, amount: c.Amount}, t.keeper.round
-		if t.unlocked(func() { m = m.withTraffic(t.runner.ctx) }); round != t.keeper.round {
+		m, round := move{reading: r, Setting: c.Setting, id: t.ID, amount: c.Amount}, t.keeper.round
+		if t.unlocked(func() { m = m.inform(t.runner.ctx) }); round != t.keeper.round {
 			return false, ErrChanged
 		}
 		d := &draft{id: t.ID, env: t.Env, request: wire.Request{Pass: t.Passed}, moves: []move{m}}
@@ -215,28 +228,34 @@ func (t *tender) prepare(r reading) (ready bool, err error) {
 		}
 		c.Unseen, c.Services, c.Before = false, r.state.reach(c.Setting), m.found()
 	}
-	c.Refusals = r.state.Refusals[r.state.Counter(c.Setting)]
+	c.Refusals, _ = r.state.refusals(c.Setting)
+	if c.Bare { // a target that has started anew may have other settings to go back to
+		c.Before = r.state.hold(c.Setting)
+	}
 	return true, nil
 }
 
 // release takes the change off its lever, unless it is no longer ours.
 func (t *tender) release(r reading, now time.Time) error {
-	c, found := t.change, r.state.hold(t.change.Setting)
-	standing := t.standing(c, r.state)
+	c, found := t.change, t.change.found(r)
+	standing := t.standing(c, r)
 	switch ours := found != nil && found.ID == t.ID; {
 	case c.Status == cleared, c.Status == released:
 	case ours && standing != taken:
 		if err := t.write(r, found, c.restore(t.ID, now)); err != nil {
 			return err
 		}
-		c.Status, c.Problem = cleared, ""
+		c.Status, c.Problem, c.Writing = cleared, "", false
+		if r.state.Abilities[c.Control].Final {
+			c.Problem = r.name + " has no undo for " + string(c.Control) + ", so it is as it was set; take it back by hand"
+		}
 	case standing == vacant, found == nil && c.Status == applied:
 		c.Status, c.Problem = cleared, ""
 	case found == nil:
 		c.Status, c.Problem = released, ""
 	default:
 		c.Status, c.Problem = released, replacement(r.name, c.Setting, found, t.ID)+", and that was left alone"
-		if !ours && found.ID != "" {
+		if !ours && (found.ID != "" || c.Bare && !Same(found, c.Before)) {
 			c.Status = covered
 		}
 	}
@@ -247,12 +266,17 @@ func (t *tender) write(r reading, from, to *Hold) (err error) {
 	setting := t.change.Setting
 	t.commands = r.Commands(setting, from, to)
 	if to != nil && to.ID == t.ID && !Same(to, t.change.Sent) {
-		if from != nil && from.ID == t.ID {
+		if from != nil && from.ID == t.ID && !t.change.Bare {
 			t.change.Written = from // so that it is known as ours if this write is lost
 		}
 		t.change.Sent = to
-		t.save()
 	}
+	wasWriting := t.change.Writing
+	t.change.Writing = t.change.Bare
+	t.save()
 	t.unlocked(func() { err = t.lever.set(t.runner.ctx, setting, from, to) })
+	if _, rejected := errors.AsType[Rejection](err); rejected || errors.Is(err, ErrChanged) {
+		t.change.Writing = wasWriting
+	}
 	return err
 }

@@ -3,6 +3,7 @@ package actions
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -14,22 +15,40 @@ import (
 
 // Undo takes an override back at once, the caller's or a colleague's.
 func (r *Runner) Undo(ctx context.Context, caller Caller, id, reason, key string) (wire.Run, error) {
+	if r.conductor(id) != nil {
+		return r.Steer(ctx, caller, wire.MethodUndo, id, reason, key)
+	}
 	return r.change(ctx, caller, id, reason, key, "undo", func(k *keeper, entry wire.AuditEntry) (wire.Run, error) {
-		k.Phase, k.UndoneBy, k.UndoReason, k.WatchUntil = undoing, caller.Name, reason, time.Time{}
+		if k.isLock() {
+			return k.signal(ctx, wire.MethodAbort, entry)
+		}
 		k.called(key)
-		entry.Outcome = wire.OutcomeUndoing
-		k.note(entry) // a full disk must not stop an undo
-		k.settle()
-		return k.result(), nil
+		return k.undo(entry), nil
 	})
 }
+
+func (k *keeper) undo(entry wire.AuditEntry) wire.Run {
+	k.Phase, k.UndoneBy, k.UndoReason, k.WatchUntil = undoing, entry.Owner, entry.Reason, time.Time{}
+	entry.Outcome = wire.OutcomeUndoing
+	k.note(entry) // a full disk must not stop an undo
+	k.settle()
+	return k.result()
+}
+
+var errNeverExpires = errors.New("it does not expire while its run lasts, so there is nothing to extend")
 
 // Extend moves an override's expiry later; by zero, for the environment's usual lifetime.
 func (r *Runner) Extend(ctx context.Context, caller Caller, id string, by time.Duration, reason, key string) (wire.Run, error) {
 	if err := checkLifetime(cmp.Or(by, config.MinLifetime)); err != nil {
 		return wire.Run{}, err
 	}
+	if r.conductor(id) != nil {
+		return wire.Run{}, errNeverExpires
+	}
 	return r.change(ctx, caller, id, reason, key, "extend", func(k *keeper, entry wire.AuditEntry) (wire.Run, error) {
+		if k.isLock() || k.Pinned {
+			return wire.Run{}, errNeverExpires
+		}
 		if k.Phase == undoing || k.all(func(c *change) bool { return c.Status == displaced }) {
 			return wire.Run{}, fmt.Errorf("override %s is no longer in force, so there is nothing to extend; run %s again", id, k.Runbook)
 		}
@@ -69,39 +88,51 @@ func (r *Runner) change(ctx context.Context, caller Caller, id, reason, key, ver
 	entry := o.entry("", "")
 	entry.Owner, entry.Reason = caller.Name, reason
 
-	d := &draft{caller: caller}
-	if d.env, err = config.Find(caller.Environments, o.Env.Name); err != nil {
-		d.env.ReadOnly = AllReadOnly(caller.Environments)
+	if run, refused := r.refuseAccess(caller, verb, entry); refused {
+		return run, nil
 	}
-	if refused, _ := d.judge(accessGuards); refused != nil {
-		refused.message = "cannot " + verb + " it: " + refused.message
-		run := wire.Run{ID: id, Env: o.Env.Name, Runbook: o.Runbook, Target: o.Target, Steps: []wire.Step{}, Reach: []string{}, Notes: []string{}}
-		return r.refuse(run, entry, refused), nil
-	}
-
 	k := r.keepAfresh(o)
 	defer k.mu.Unlock()
 	run, err := do(k, entry)
-	if err != nil && len(k.tenders) == 0 {
+	if len(k.tenders) == 0 { // it was not adopted after all
 		k.finish()
 	}
 	return run, err
 }
 
+// refuseAccess refuses, on the record, a caller who may not act on the run that entry is about.
+func (r *Runner) refuseAccess(caller Caller, verb string, entry wire.AuditEntry) (run wire.Run, refused bool) {
+	env, err := config.Find(caller.Environments, entry.Env)
+	if err != nil {
+		env.ReadOnly = AllReadOnly(caller.Environments)
+	}
+	why, _ := (&draft{caller: caller, env: env}).judge(accessGuards)
+	if why == nil {
+		return run, false
+	}
+	why.message = "cannot " + verb + " it: " + why.message
+	return r.refuse(runOf(entry), entry, why), true
+}
+
+func runOf(entry wire.AuditEntry) wire.Run {
+	return wire.Run{ID: entry.ID, Env: entry.Env, Runbook: entry.Runbook, Target: entry.Target, Steps: []wire.Step{}, Reach: []string{}, Notes: []string{}}
+}
+
 // locate returns an override from the journal or else, for adoption, from the levers.
 func (r *Runner) locate(ctx context.Context, caller Caller, id string) (*override, error) {
-	if ValidID(id) {
-		if o, err := r.journal.read(id); err == nil && o.Phase != ended {
+	if o, err := r.journal.override(id); err == nil && o.Phase != ended {
+		return o, nil
+	}
+	if k := r.find(id); k != nil { // the journal may have been unwritable
+		o := k.clone()
+		if k.mu.Unlock(); o.Phase != ended {
 			return o, nil
 		}
-		if k := r.find(id); k != nil { // the journal may have been unwritable
-			o := k.clone()
-			if k.mu.Unlock(); o.Phase != ended {
-				return o, nil
-			}
-		}
 	}
-	own, _ := r.journal.load()
+	if p, err := r.journal.procedure(id); err == nil { // and yet not taken up, since the caller is read-only
+		return &override{ID: id, Env: p.Env, Runbook: p.Runbook, Target: p.Target}, nil
+	}
+	own, _ := r.journal.overrides()
 	view := look(ctx, r.levers, caller.Environments, own)
 	if o := view.found()[id]; o != nil {
 		return o, nil

@@ -24,6 +24,12 @@ func (s Setting) describe(amount int) string {
 		return fmt.Sprintf("throttle %s to %d/s%s", s.Match, amount, on)
 	case runbooks.Drop:
 		return fmt.Sprintf("drop %d%%%s", amount, on)
+	case runbooks.Scale:
+		return fmt.Sprintf("scale %s to %d", s.Service, amount)
+	case runbooks.Divert:
+		return fmt.Sprintf("divert %d%% of %s to %s", amount, s.Service, s.Match)
+	case runbooks.ForceOpen, runbooks.ForceClosed:
+		return fmt.Sprintf("force breaker %s %s%s", s.Match, s.forcedState(), on)
 	}
 	return strings.TrimSpace(string(s.Control)+" "+s.Match) + on
 }
@@ -31,14 +37,20 @@ func (s Setting) describe(amount int) string {
 // target is the setting in the few words that follow a runbook's name: "app 30%".
 func (s Setting) target(amount int) string {
 	target := strings.TrimSpace(s.Service + " " + s.Match)
-	switch s.Control.Shape().Amount {
-	case runbooks.Percent:
+	switch s.Control {
+	case runbooks.Drop, runbooks.Divert:
 		return fmt.Sprintf("%s %d%%", target, amount)
-	case runbooks.Count:
+	case runbooks.Throttle:
 		return fmt.Sprintf("%s %d/s", target, amount)
+	case runbooks.Scale:
+		return fmt.Sprintf("%s to %d", target, amount)
+	case runbooks.ForceOpen, runbooks.ForceClosed:
+		return target + " " + s.forcedState()
 	}
 	return target
 }
+
+func (s Setting) forcedState() string { return strings.TrimPrefix(string(s.Control), "force-breaker-") }
 
 // replacement says who did what to a setting that we held.
 func replacement(lever string, setting Setting, found *Hold, id string) string {

@@ -31,10 +31,10 @@ type overrideJSON struct {
 }
 
 type auditJSON struct {
-	Time                        time.Time
-	ID, Runbook, Owner, Outcome string
-	Guard                       *string
-	Passed                      []string
+	Time                                time.Time
+	ID, Runbook, Owner, Outcome, Server string
+	Guard                               *string
+	Passed                              []string
 }
 
 // An operator is a user who gives the same source flags to every command.
@@ -292,7 +292,7 @@ func TestBadArgumentsAreUsageErrors(t *testing.T) {
 	o, h := withHAProxy(t)
 	for want, args := range map[string][]string{
 		"did you mean block-traffic?": {"block-trafic"},
-		"did you mean percent?":       {"drop-traffic", "precent=5"},
+		"did you mean percent?":       {"drop-traffic", "percents=5"},
 		"percent is missing":          {"drop-traffic"},
 		"from 1 to 100":               {"drop-traffic", "percent=12.5"},
 		"exactly one":                 {"block-traffic", "ip=192.0.2.1", "path=/a"},
@@ -315,7 +315,7 @@ func TestBadArgumentsAreUsageErrors(t *testing.T) {
 
 func TestUsersOwnRunbook(t *testing.T) {
 	o, h := withHAProxy(t)
-	o.WriteFile("config/spillway/runbooks/broken.yaml", "steps:\n  - set: drop\n    ammount: 5\n")
+	o.WriteFile("config/spillway/runbooks/broken.yaml", "steps:\n  - set: drop\n    amounts: 5\n")
 	o.WriteFile("config/spillway/runbooks/brownout.yaml", `
 arguments:
   - {name: percent, type: percent, default: 20}

@@ -2,21 +2,12 @@ package runbooks
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/spillway-console/spillway/internal/cidr"
 	"github.com/spillway-console/spillway/internal/plain"
-)
-
-// The limits on an argument.
-const (
-	MaxText  = 512
-	MaxCount = 100_000_000
 )
 
 // ParseArguments reads name=value words.
@@ -35,104 +26,25 @@ func ParseArguments(words []string) (map[string]string, error) {
 	return arguments, nil
 }
 
-// Clean checks a value of this type, and returns it in its one spelling.
-func (t Type) Clean(value string) (string, error) {
-	switch {
-	case strings.TrimSpace(value) == "":
-		return "", errors.New("it is empty; give a value")
-	case len(value) > MaxText:
-		return "", fmt.Errorf("it is over %d bytes; give a shorter one", MaxText)
-	case plain.Line(value) != value:
-		return "", errors.New("it holds a control character or is not UTF-8; type it again on one line")
-	}
-	if t != Text {
-		value = strings.TrimSpace(value)
-	}
-	switch t {
-	case Address:
-		r, err := cidr.Parse(value)
-		return r.String(), err
-	case Percent:
-		return wholeNumber(strings.TrimSuffix(value, "%"), 1, 100)
-	case Count:
-		return wholeNumber(value, 0, MaxCount)
-	case Path:
-		if !strings.HasPrefix(value, "/") || strings.ContainsAny(value, " ?#") {
-			return "", fmt.Errorf("%q would match no request; give a path's start, such as /search, with no host, query or space", value)
-		}
-	case Text:
-		if strings.HasPrefix(value, "#") {
-			return "", errors.New("it starts with #, which HAProxy takes for an entry's number; leave the # off")
-		}
-	}
-	return value, nil
-}
-
-func wholeNumber(text string, least, most int) (string, error) {
-	n, err := strconv.Atoi(text)
-	if err != nil || n < least || n > most {
-		return "", fmt.Errorf("%q will not do; give a whole number from %d to %d", text, least, most)
-	}
-	return strconv.Itoa(n), nil
-}
-
-// A Change is a step with the arguments filled in.
-type Change struct {
-	Control Control
-	// Service is empty where the operator named none.
-	Service, Match string
-	Amount         int
-	Lift           []float64
-}
-
-// Bind checks the arguments and returns the changes that they ask for.
-func (r Runbook) Bind(arguments map[string]string) ([]Change, error) {
-	if r.Broken != "" {
-		return nil, errors.New(r.Broken)
-	}
-	values, err := r.values(arguments)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", r.Name, err)
-	}
-	fill := func(text string) string {
-		if name, ok := reference(text); ok {
-			return values[name]
-		}
-		return text
-	}
-	var changes []Change
-	for _, step := range r.Steps {
-		if step.When != "" && values[step.When] == "" {
-			continue
-		}
-		amount, _ := strconv.Atoi(fill(step.Amount)) // cleaned; empty for a control with none
-		changes = append(changes, Change{step.Set, fill(step.Service), fill(step.Match), amount, step.Lift})
-	}
-	if len(changes) == 0 {
-		return nil, fmt.Errorf("%s: no step applies to these arguments; give %s", r.Name, r.Usage())
-	}
-	return changes, nil
-}
-
-func (r Runbook) values(given map[string]string) (map[string]string, error) {
+func (r Runbook) values(given map[string]string) (values, error) {
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !slices.Contains(r.argumentNames(), name) {
 			return nil, fmt.Errorf("unknown argument %q; %s", name, plain.Suggest(name, r.argumentNames()))
 		}
 	}
-	values, chosen := map[string]string{}, 0
+	values, chosen := values{}, 0
 	for _, argument := range r.Arguments {
 		value, ok := given[argument.Name]
 		if !ok && argument.Default == "" {
 			if r.required(argument) {
-				return nil, fmt.Errorf("%s is missing; add %s=%s", argument.Name, argument.Name, argument.Type.placeholder())
+				return nil, fmt.Errorf("%s is missing; add %s=%s", argument.Name, argument.Name, argument.placeholder())
 			}
 			continue
 		}
 		if !ok {
 			value = argument.Default
 		}
-		clean, err := argument.Type.Clean(value)
+		clean, err := argument.Clean(value)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", argument.Name, err)
 		}
@@ -163,7 +75,7 @@ func (r Runbook) argumentNames() []string {
 func (r Runbook) Usage() string {
 	var choices, rest []string
 	for _, argument := range r.Arguments {
-		word := argument.Name + "=" + argument.Type.placeholder()
+		word := argument.Name + "=" + argument.placeholder()
 		switch {
 		case slices.Contains(r.OneOf, argument.Name):
 			choices = append(choices, word)
@@ -176,8 +88,18 @@ func (r Runbook) Usage() string {
 	return strings.TrimSpace(strings.Join(choices, "|") + " " + strings.Join(rest, " "))
 }
 
-func (t Type) placeholder() string {
-	return cmp.Or(map[Type]string{Service: "NAME", Path: "PREFIX", Percent: "N", Count: "N"}[t], strings.ToUpper(string(t)))
+func (a Argument) placeholder() string {
+	usual := map[Type]string{Service: "NAME", Path: "PREFIX", Percent: "N", Count: "N", Names: "A,B"}
+	return cmp.Or(a.Default, strings.Join(a.Choices, "|"), usual[a.Type], strings.ToUpper(string(a.Type)))
+}
+
+// Clean checks a value of the argument, and returns it in its one spelling.
+func (a Argument) Clean(value string) (string, error) {
+	value, err := a.Type.Clean(value)
+	if err == nil && a.Type == Choice && !slices.Contains(a.Choices, value) {
+		return "", fmt.Errorf("%q is not a choice; %s", value, plain.Suggest(value, a.Choices))
+	}
+	return value, err
 }
 
 // reference returns the argument that a step's "{name}" stands for.

@@ -1,11 +1,12 @@
 package runbooks
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/yamlfile"
@@ -40,7 +41,7 @@ func (r Runbook) check(file yamlfile.File) error {
 }
 
 func (r Runbook) checkArgument(i int, a Argument) error {
-	types := []Type{Service, Address, Text, Path, Percent, Count}
+	types := []Type{Service, Address, Text, Path, Percent, Count, Choice, Duration, Names, Ramp}
 	switch {
 	case !validName.MatchString(a.Name):
 		return fmt.Errorf("argument name %q cannot be typed as one word; use letters, digits and dashes", a.Name)
@@ -48,8 +49,10 @@ func (r Runbook) checkArgument(i int, a Argument) error {
 		return fmt.Errorf("argument %s is declared twice; remove one", a.Name)
 	case !slices.Contains(types, a.Type):
 		return fmt.Errorf("argument %s has the unknown type %q; %s", a.Name, a.Type, plain.Suggest(a.Type, types))
+	case (a.Type == Choice) != (len(a.Choices) > 0):
+		return fmt.Errorf("argument %s needs both `type: choice` and `choices`, or neither", a.Name)
 	case a.Default != "":
-		if _, err := a.Type.Clean(a.Default); err != nil {
+		if _, err := a.Clean(a.Default); err != nil {
 			return fmt.Errorf("the default of %s: %w", a.Name, err)
 		}
 	}
@@ -66,53 +69,100 @@ func (r Runbook) argument(name string) (Argument, error) {
 
 // checkStep returns the key that is wrong, and why.
 func (r Runbook) checkStep(step *Step) (key string, err error) {
-	shape, known := shapes[step.Set]
-	if !known {
-		return "set", fmt.Errorf("unknown control %q; %s", step.Set, plain.Suggest(step.Set, slices.Sorted(maps.Keys(shapes))))
-	}
-	if _, err := r.argument(step.When); step.When != "" && err != nil {
-		return "when", err
-	}
-	if step.Service != "" {
-		if err := r.checkValue(*step, &step.Service, Service); err != nil {
-			return "service", err
+	kinds := 0
+	for _, is := range []bool{step.Set != "", step.Restart != nil, step.Wait != nil, step.Checkpoint != "", step.Call != "", step.Ease != ""} {
+		if is {
+			kinds++
 		}
 	}
-	if err := r.checkValue(*step, &step.Match, shape.Match); err != nil {
-		return "match", err
+	if kinds != 1 {
+		return "steps", errors.New("each does exactly one of set, restart, wait, checkpoint, call and ease; start each with a dash")
 	}
-	if err := r.checkValue(*step, &step.Amount, shape.Amount); err != nil {
-		return "amount", err
+	if _, known := shapes[step.Set]; !known && step.Set != "" {
+		return "set", fmt.Errorf("unknown control %q; %s", step.Set, plain.Suggest(step.Set, Controls()))
+	}
+	if err := r.checkWhen(step.When); err != nil {
+		return "when", err
+	}
+	for _, slot := range step.slots() {
+		if err := r.checkSlot(*step, slot); err != nil {
+			return slot.key, err
+		}
+	}
+	if step.Wait != nil && step.Wait.Until != "" {
+		if _, err := condition(step.Wait.Until, func(name string) (string, error) { _, err := r.argument(name); return name, err }); err != nil {
+			return "wait", err
+		}
+	}
+	if len(step.With) > 0 && step.Call == "" || step.Service != "" && step.Needs() == "" {
+		return "with", errors.New("only a call takes `with`, and only a set or a restart takes `service`; move or remove it")
 	}
 	// A lift that tightened would be a change that no guard had seen.
 	for _, multiple := range step.Lift {
-		if eases := step.Set == Drop && multiple > 0 && multiple < 1 || step.Set == Throttle && multiple > 1 && multiple <= 1000; !eases {
+		lessens := step.Set == Drop && multiple > 0 && multiple < 1
+		if !lessens && (step.Set != Throttle || multiple <= 1 || multiple > 1000) {
 			return "lift", errors.New("each multiple must ease the control: below 1 for drop, above 1 for throttle")
 		}
 	}
 	return "", nil
 }
 
-func (r Runbook) checkValue(step Step, value *string, want Type) (err error) {
-	if want == "" {
-		if *value != "" {
-			return fmt.Errorf("%s takes none; remove it", step.Set)
-		}
+func (r Runbook) checkWhen(when string) error {
+	name, value, compares := strings.Cut(when, "=")
+	argument, err := r.argument(name)
+	if when == "" || err == nil && !compares {
 		return nil
 	}
-	name, isReference := reference(*value)
+	if err == nil {
+		_, err = argument.Clean(value)
+	}
+	return err
+}
+
+func (r Runbook) checkSlot(step Step, s slot) (err error) {
+	*s.value = cmp.Or(*s.value, s.otherwise)
+	switch {
+	case *s.value == "" && (s.optional || s.want == ""):
+		return nil
+	case s.want == "":
+		return fmt.Errorf("%s takes none; remove it", cmp.Or(string(step.Set), "this step"))
+	}
+	name, isReference := reference(*s.value)
 	if !isReference {
-		*value, err = want.Clean(*value)
+		*s.value, err = s.want.Clean(*s.value)
 		return err
 	}
 	argument, err := r.argument(name)
 	switch {
 	case err != nil:
 		return err
-	case argument.Type != want:
-		return fmt.Errorf("%s is of type %s, but %s needs %s; change its type", name, argument.Type, step.Set, want)
-	case want != Service && !r.required(argument) && argument.Default == "" && step.When != name:
+	case argument.Type != s.want:
+		return fmt.Errorf("%s is of type %s, but this needs %s; change its type", name, argument.Type, s.want)
+	case s.want != Service && !r.required(argument) && argument.Default == "" && step.When != name:
 		return fmt.Errorf("%s may be left out; add `when: %s` to the step", name, name)
+	}
+	return nil
+}
+
+// checkCall checks a step's arguments against the runbook that it calls.
+func (r Runbook) checkCall(step Step) error {
+	for _, argument := range step.Called.Arguments {
+		value, given := step.With[argument.Name]
+		needed := step.Called.required(argument)
+		if !given && needed {
+			return fmt.Errorf("%s needs %s; add it under `with`", step.Call, argument.Name)
+		}
+		if name, ok := reference(value); ok && !needed { // so it may be passed on as left out
+			step.When = name
+		}
+		if err := r.checkSlot(step, slot{value: &value, want: argument.Type, optional: true}); err != nil {
+			return fmt.Errorf("%s: %w", argument.Name, err)
+		}
+	}
+	for name := range step.With {
+		if _, err := step.Called.argument(name); err != nil {
+			return fmt.Errorf("for %s, %w", step.Call, err)
+		}
 	}
 	return nil
 }

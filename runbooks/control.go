@@ -1,5 +1,10 @@
 package runbooks
 
+import (
+	"maps"
+	"slices"
+)
+
 // A Control is one thing that a lever can set. Guards judge controls, not
 // runbooks, so a user's runbook is guarded like a built-in one.
 type Control string
@@ -13,6 +18,13 @@ const (
 	Drop           Control = "drop"
 	StopBatch      Control = "stop-batch"
 	Degrade        Control = "degrade"
+	ForceOpen      Control = "force-breaker-open"
+	ForceClosed    Control = "force-breaker-closed"
+	HoldChecks     Control = "hold-health-checks"
+	Scale          Control = "scale"
+	Divert         Control = "divert"
+	// Restart is not set by a step of its own: a restart holds it as its lock.
+	Restart Control = "restart"
 )
 
 // A Shape gives the types of a control's match and amount; empty for one that it lacks.
@@ -26,7 +38,19 @@ var shapes = map[Control]Shape{
 	Drop:           {Amount: Percent},
 	StopBatch:      {},
 	Degrade:        {},
+	ForceOpen:      {Match: Text},
+	ForceClosed:    {Match: Text},
+	HoldChecks:     {},
+	Scale:          {Amount: Count},
+	Divert:         {Match: Names, Amount: Percent},
 }
 
 // Shape says what the control takes.
 func (c Control) Shape() Shape { return shapes[c] }
+
+// Controls lists those that a step can set.
+func Controls() []Control { return slices.Sorted(maps.Keys(shapes)) }
+
+// Stays reports whether an override of the control goes overdue at its expiry,
+// where the rest lift. Taking capacity away is a person's decision.
+func (c Control) Stays() bool { return c == Scale }

@@ -16,15 +16,25 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/spillway-console/spillway/actions"
+	"github.com/spillway-console/spillway/actions/levers/configured"
+	"github.com/spillway-console/spillway/actions/levers/envoy"
 	"github.com/spillway-console/spillway/actions/levers/haproxy"
+	"github.com/spillway-console/spillway/actions/levers/resilience4j"
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/runbooks"
 )
 
 func openLever(source config.Source) actions.Lever {
-	if source.Kind() == config.HAProxy {
+	switch source.Kind() {
+	case config.HAProxy:
 		return haproxy.New(source.HAProxy)
+	case config.Resilience4j:
+		return resilience4j.New(source)
+	case config.Envoy:
+		return envoy.New(source)
+	case config.Configured:
+		return configured.New(source)
 	}
 	return nil
 }
@@ -47,6 +57,10 @@ func act(ctx context.Context, runner *actions.Runner, caller actions.Caller, boo
 		return runner.Confirm(ctx, caller, book, request, call.ID, call.Hash, call.Key)
 	case wire.MethodUndo:
 		return runner.Undo(ctx, caller, call.ID, request.Reason, call.Key)
+	case wire.MethodPause, wire.MethodResume, wire.MethodAbort:
+		return runner.Steer(ctx, caller, call.Method, call.ID, request.Reason, call.Key)
+	case wire.MethodApprove:
+		return runner.Approve(ctx, caller, call.ID, call.Hash, request.Reason, call.Key)
 	case wire.MethodExtend:
 		return runner.Extend(ctx, caller, call.ID, request.For, request.Reason, call.Key)
 	}

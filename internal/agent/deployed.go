@@ -95,7 +95,7 @@ func (a *Deployed) Serve(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	a.ctx, a.journal, a.levers = ctx, actions.OpenJournal(a.Records), actions.NewLevers(openLever)
-	a.runner = actions.NewRunner(ctx, a.journal, a.levers, newMonitor(ctx).health)
+	a.runner = actions.NewRunner(ctx, a.journal, a.levers, newWorld(ctx))
 	if !a.Environment.ReadOnly {
 		a.runner.Resume()
 	}
@@ -168,7 +168,7 @@ func (a *Deployed) serveCalls(w http.ResponseWriter, r *http.Request) {
 func (a *Deployed) answer(id identity, call wire.Call) (reply wire.Reply, err error) {
 	env := a.Environment
 	env.ReadOnly = env.ReadOnly || call.ReadOnly
-	caller := actions.Caller{Name: id.Name, Viewer: id.Role != Operator, Environments: []config.Environment{env}}
+	caller := actions.Caller{Name: id.Name, Viewer: id.Role != Operator, Authenticated: true, Environments: []config.Environment{env}}
 	var book runbooks.Runbook
 	switch call.Method {
 	case wire.MethodActive:
@@ -178,6 +178,9 @@ func (a *Deployed) answer(id identity, call wire.Call) (reply wire.Reply, err er
 		reply.Survey = actions.Survey(a.ctx, a.levers, caller.Environments, a.Runbooks)
 		reply.Survey.Runbooks = a.Runbooks
 		return reply, nil
+	case wire.MethodProgress:
+		reply.Run, err = actions.Progress(a.journal, call.ID)
+		return reply, err
 	case wire.MethodAudit:
 		entries, err := a.journal.Audit()
 		from := min(max(call.From, 0), len(entries))

@@ -69,8 +69,11 @@ func (d *Desk) Close() {
 	}
 }
 
+// RunbooksDir holds the user's own runbooks.
+func RunbooksDir() string { return filepath.Join(config.Dir(), "runbooks") }
+
 // Runbooks loads the built-in runbooks and the user's own.
-func Runbooks() []runbooks.Runbook { return runbooks.Load(filepath.Join(config.Dir(), "runbooks")) }
+func Runbooks() []runbooks.Runbook { return runbooks.Load(RunbooksDir()) }
 
 // owner is the person at the keyboard, also under sudo.
 func owner() string {
@@ -101,7 +104,7 @@ func (d *Desk) Resume(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	_, err := d.dir.call(ctx, d.local(wire.Call{Method: wire.MethodResume}))
+	_, err := d.dir.call(ctx, d.local(wire.Call{Method: wire.MethodTakeUp}))
 	return err
 }
 
@@ -120,13 +123,17 @@ func (d *Desk) Parting(active wire.Active) []string {
 	for _, o := range active.Overrides {
 		if o.Mine && o.State != wire.NotInForce {
 			keeper := cmp.Or(plain.List(o.Agents), "the agent on "+host)
-			lines = append(lines, plain.Line(fmt.Sprintf("  %s  %s %s, %s, in the care of %s", o.ID, o.Runbook, o.Target, o.TimeLeft(time.Now()), keeper)))
+			state := o.TimeLeft(time.Now())
+			if o.Run != nil {
+				state = string(o.State)
+			}
+			lines = append(lines, plain.Line(fmt.Sprintf("  %s  %s %s, %s, in the care of %s", o.ID, o.Runbook, o.Target, state, keeper)))
 		}
 	}
 	if len(lines) == 0 {
 		return nil
 	}
 	return slices.Concat([]string{"Still in force:"}, lines, []string{
-		fmt.Sprintf("If its agent stops, the target ends each %s after its expiry. To end them now: spillway undo --all", plain.Duration(actions.Grace)),
+		fmt.Sprintf("Without its agent, only a map entry or a gate's override ends by itself, %s after its expiry. To end them now: spillway undo --all", plain.Duration(actions.Grace)),
 	})
 }

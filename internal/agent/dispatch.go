@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -39,7 +40,7 @@ func (d *Desk) dispatch(ctx context.Context, sites []site, call func(site) wire.
 	defer cancel()
 	key := actions.NewID()
 	return parallel.Each(sites, func(s site) answer {
-		send, call := d.dir.call, call(s)
+		send, call := d.callPrivate, call(s)
 		if call.Key = key; s.remote != nil {
 			send = s.call
 		}
@@ -49,6 +50,17 @@ func (d *Desk) dispatch(ctx context.Context, sites []site, call func(site) wire.
 		}
 		return answer{s, reply.Run, err}
 	})
+}
+
+// callPrivate reads progress from the journal, which needs no agent once a run has ended.
+func (d *Desk) callPrivate(ctx context.Context, call wire.Call) (reply wire.Reply, err error) {
+	if call.Method != wire.MethodProgress {
+		return d.dir.call(ctx, call)
+	}
+	if err = d.Resume(ctx); err == nil {
+		reply.Run, err = actions.Progress(d.journal, call.ID)
+	}
+	return reply, err
 }
 
 // remotesIn returns the deployed agents of the environment that a request is for.
@@ -134,6 +146,9 @@ func concerned(surveys []surveyed, runbook string, changes []runbooks.Change) (s
 			}
 		}
 	}
+	if len(chosen) > 1 && slices.ContainsFunc(changes, func(c runbooks.Change) bool { return c.Restart != nil }) {
+		return nil, silent, fmt.Errorf("%d agents could restart it, and a restart runs on one, which must reach every balancer; give only that one", len(chosen))
+	}
 	return slices.SortedFunc(maps.Keys(chosen), func(a, b site) int { return cmp.Compare(a.label(), b.label()) }), silent, nil
 }
 
@@ -171,10 +186,36 @@ func (d *Desk) Extend(ctx context.Context, id string, by time.Duration, reason s
 	return d.everywhere(ctx, "extended", wire.Call{Method: wire.MethodExtend, ID: id, Request: wire.Request{For: by, Reason: reason}})
 }
 
+// Steer pauses, resumes or aborts a procedure.
+func (d *Desk) Steer(ctx context.Context, method wire.Method, id, reason string) (wire.Run, error) {
+	return d.everywhere(ctx, "done", wire.Call{Method: method, ID: id, Request: wire.Request{Reason: reason}})
+}
+
+// Progress says how far a run has come, or how it ended. For one that awaits approval it gives the plan.
+func (d *Desk) Progress(ctx context.Context, id string) (wire.Run, error) {
+	return d.everywhere(ctx, "done", wire.Call{Method: wire.MethodProgress, ID: id})
+}
+
+// Approve lets a colleague's plan start, as Progress or Active gave it.
+func (d *Desk) Approve(ctx context.Context, plan wire.Run, reason string) (wire.Run, error) {
+	var sites []site
+	for _, r := range d.remotes {
+		if plan.Hashes[r.name] != "" {
+			sites = append(sites, site{r})
+		}
+	}
+	if len(sites) == 0 {
+		return wire.Run{}, wire.NotFoundf("no agent has a plan %s that awaits approval; spillway active lists those that do", plan.ID)
+	}
+	return mergeResults("started", d.dispatch(ctx, sites, func(s site) wire.Call {
+		return wire.Call{Method: wire.MethodApprove, ID: plan.ID, Hash: plan.Hashes[s.name], Request: wire.Request{Reason: reason}}
+	}))
+}
+
 // everywhere sends a call about a run to each agent that might have it.
 func (d *Desk) everywhere(ctx context.Context, verb string, call wire.Call) (wire.Run, error) {
 	var sites []site
-	if len(d.remotes) == 0 || d.journal.Unfinished() || slices.ContainsFunc(d.environments, d.levers.Any) {
+	if call.Method == wire.MethodProgress || len(d.remotes) == 0 || d.journal.Unfinished() || slices.ContainsFunc(d.environments, d.levers.Any) {
 		sites = append(sites, site{})
 	}
 	for _, r := range d.remotes {
@@ -184,6 +225,12 @@ func (d *Desk) everywhere(ctx context.Context, verb string, call wire.Call) (wir
 	missing := answers[len(answers)-1].err
 	if answers = slices.DeleteFunc(answers, func(a answer) bool { return wire.KindOf(a.err) == wire.NotFound }); len(answers) == 0 {
 		return wire.Run{}, missing
+	}
+	// A restart runs on one agent. The rest see only its lock, and one that is away has no part in it.
+	if i := slices.IndexFunc(answers, func(a answer) bool {
+		return slices.ContainsFunc(a.run.Steps, func(s wire.Step) bool { return s.Server != "" })
+	}); i >= 0 {
+		answers = answers[i : i+1]
 	}
 	return mergeResults(verb, answers)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -130,17 +131,24 @@ func (r *remote) active(ctx context.Context) wire.Active {
 	}
 	for i := range reply.Active.Overrides {
 		o := &reply.Active.Overrides[i]
-		o.Env, o.Agents = r.env.Name, []string{r.name}
+		if o.Env, o.Agents = r.env.Name, []string{r.name}; o.Run != nil {
+			o.Run.Env, o.Run.Hashes, o.Run.Hash = o.Env, map[string]string{r.name: o.Run.Hash}, ""
+		}
 	}
 	return reply.Active
 }
 
 // mergeOverrides makes one of the copies that several agents have of an override.
 func mergeOverrides(copies []wire.Override) wire.Override {
+	if own := slices.DeleteFunc(slices.Clone(copies), func(o wire.Override) bool { return o.Run == nil }); len(own) > 0 {
+		copies = own // the rest are a restart's lock, as other agents see it
+	}
 	all := copies[0]
 	for _, o := range copies[1:] {
 		all.Services, all.Agents = plain.Once(all.Services, o.Services...), append(all.Agents, o.Agents...)
-		all.Mine = all.Mine || o.Mine
+		if all.Mine = all.Mine || o.Mine; all.Run != nil && all.Run.Hashes != nil {
+			maps.Copy(all.Run.Hashes, o.Run.Hashes)
+		}
 		if o.Expires.Before(all.Expires) {
 			all.Expires = o.Expires
 		}

@@ -18,13 +18,19 @@ func join(answers []answer) (wire.Run, error) {
 	}
 	run := answers[first].run
 	run.Steps, run.Reach, run.Notes, run.Hash = []wire.Step{}, []string{}, []string{}, ""
+	run.Hashes = map[string]string{}
 	for _, a := range answers {
+		if a.remote == nil {
+			run.Hash = a.run.Hash
+		} else if a.run.Hash != "" || a.err != nil {
+			run.Hashes[a.name] = a.run.Hash
+		}
 		if a.err != nil {
 			run.Steps = append(run.Steps, wire.Step{Lever: a.label(), Change: "not reached", Commands: []string{}, State: wire.StepFailed, Error: a.err.Error()})
 			continue
 		}
 		for _, step := range a.run.Steps {
-			step.Lever = a.says(step.Lever)
+			step.Lever = strings.TrimSuffix(a.says(step.Lever), ": ")
 			run.Steps = append(run.Steps, step)
 		}
 		for _, line := range a.run.Reach {
@@ -64,13 +70,7 @@ func mergePlans(answers []answer) (wire.Run, error) {
 	if run.State == wire.Refused {
 		return run, nil
 	}
-	run.Hashes = map[string]string{}
 	for _, a := range answers {
-		if a.remote == nil {
-			run.Hash = a.run.Hash
-		} else {
-			run.Hashes[a.name] = a.run.Hash
-		}
 		if a.err != nil {
 			run.Notes = append(run.Notes, cmp.Or(a.label(), "the private agent")+" will not get this change")
 		}
@@ -99,8 +99,14 @@ func mergeResults(verb string, answers []answer) (wire.Run, error) {
 		return run, nil
 	case count[wire.Done] == len(answers):
 		run.State = wire.Done
-	case acted == len(answers):
+	case count[wire.AwaitingApproval] > 0:
+		run.State = wire.AwaitingApproval
+	case count[wire.Paused] > 0:
+		run.State = wire.Paused
+	case acted == len(answers), run.Procedure && count[wire.Running] > 0:
 		run.State = wire.Running
+	case count[wire.Stopped] > 0:
+		run.State = wire.Stopped
 	default:
 		run.State = wire.Failed
 	}

@@ -9,7 +9,9 @@ import (
 
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/sources"
+	"github.com/spillway-console/spillway/sources/prometheus"
 )
 
 // unasked is how long an environment is still read after the last question about it.
@@ -28,15 +30,32 @@ type watch struct {
 	end     *time.Timer
 }
 
-func newMonitor(ctx context.Context) *monitor {
-	return &monitor{ctx: ctx, watches: map[string]watch{}}
-}
-
-func (m *monitor) health(env config.Environment, service string) fleet.Health {
+// Health gives the latest health of a service.
+func (m *monitor) Health(env config.Environment, service string) fleet.Health {
 	if watcher := m.watcher(env); watcher != nil {
 		return healthIn(watcher.Snapshot(), service)
 	}
 	return fleet.Unknown
+}
+
+// Holds asks the environment's Prometheus servers in turn, until one answers.
+func (*monitor) Holds(ctx context.Context, env config.Environment, promQL string) (holds bool, err error) {
+	for _, source := range env.Of(config.Prometheus) {
+		if holds, err = prometheus.Holds(ctx, source, promQL); err == nil {
+			break
+		}
+	}
+	return holds, err
+}
+
+// A world is what an agent gives its runner.
+type world struct {
+	*monitor
+	*announcer
+}
+
+func newWorld(ctx context.Context) world {
+	return world{&monitor{ctx: ctx, watches: map[string]watch{}}, &announcer{backlog: map[config.Webhook][]wire.AuditEntry{}}}
 }
 
 // healthIn gives the worst health among the services of that name.

@@ -19,6 +19,7 @@ const linger = 3 * time.Second
 type private struct {
 	ctx    context.Context
 	stop   context.CancelFunc
+	world  world
 	runner *actions.Runner
 
 	mu        sync.Mutex
@@ -48,7 +49,8 @@ func ServePrivate(ctx context.Context, folder string) error {
 
 	p := &private{lastHeard: time.Now()}
 	p.ctx, p.stop = context.WithCancel(ctx)
-	p.runner = actions.NewRunner(p.ctx, actions.OpenJournal(folder), actions.NewLevers(openLever), newMonitor(p.ctx).health)
+	p.world = newWorld(p.ctx)
+	p.runner = actions.NewRunner(p.ctx, actions.OpenJournal(folder), actions.NewLevers(openLever), p.world)
 	server := &http.Server{Handler: p, ReadHeaderTimeout: 10 * time.Second}
 	go server.Serve(listener) //nolint:errcheck // it ends with Close, below
 	for p.ctx.Err() == nil {
@@ -81,7 +83,7 @@ func (d stateDir) listen() (listener *net.UnixListener, err error) {
 func (p *private) stopIfIdle(regardless bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if regardless || p.callers == 0 && time.Since(p.lastHeard) > linger && p.runner.Idle() {
+	if regardless || p.callers == 0 && time.Since(p.lastHeard) > linger && p.runner.Idle() && p.world.idle() {
 		p.stop()
 	}
 }
@@ -123,7 +125,7 @@ func (p *private) answer(call wire.Call) (reply wire.Reply, err error) {
 	if !actions.AllReadOnly(caller.Environments) {
 		p.runner.Resume()
 	}
-	if call.Method != wire.MethodResume {
+	if call.Method != wire.MethodTakeUp {
 		reply.Run, err = act(p.ctx, p.runner, caller, call.Local.Runbook, call)
 	}
 	return reply, err

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/spillway-console/spillway/actions"
+	"github.com/spillway-console/spillway/internal/invoke"
 	"github.com/spillway-console/spillway/internal/wire"
 )
 
@@ -94,7 +95,7 @@ func (d stateDir) spawn() (exited <-chan error, err error) {
 		return nil, d.trouble("could not start", err)
 	}
 	cmd := exec.Command(self, PrivateCommand, string(d))
-	cmd.Dir, cmd.SysProcAttr = filepath.VolumeName(self)+string(filepath.Separator), detached()
+	cmd.Dir, cmd.SysProcAttr = filepath.VolumeName(self)+string(filepath.Separator), invoke.Detached()
 	if log, err := os.OpenFile(d.path("agent.log"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600); err == nil {
 		defer log.Close()
 		cmd.Stderr = log

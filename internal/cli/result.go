@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,7 +37,7 @@ func title(run wire.Run) string {
 func printPlan(w io.Writer, plan wire.Run) {
 	say(w, "Plan %s: %s", plan.ID, title(plan))
 	for _, step := range plan.Steps {
-		say(w, "  %s: %s", step.Lever, step.Change)
+		say(w, "  %s", strings.Join(plain.Once(nil, step.Lever, step.Change), ": "))
 		for _, command := range step.Commands {
 			say(w, "    > %s", command)
 		}
@@ -75,6 +76,10 @@ func (o *options) show(cmd *cobra.Command, run wire.Run) error {
 }
 
 func printResult(w io.Writer, run wire.Run) {
+	if run.Procedure {
+		say(w, "%s %s: %s.", run.ID, title(run), strings.Join(plain.Once(nil, strings.ReplaceAll(string(run.State), "_", " "), run.Message), ": "))
+		return
+	}
 	say(w, "%s is %s.", title(run), run.Message)
 	if !run.Expires.IsZero() {
 		say(w, "It expires at %s, in %s. To take it back sooner: spillway undo %s",
@@ -93,5 +98,5 @@ func verdict(run wire.Run) error {
 		}
 		return exitError{exitRefused, errors.New(message)}
 	}
-	return fmt.Errorf("%s %s: %s", run.ID, title(run), run.Message)
+	return fmt.Errorf("%s %s, %s: %s", run.ID, title(run), run.State, run.Message)
 }

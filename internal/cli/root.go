@@ -35,6 +35,7 @@ func rootCommand() *cobra.Command {
 		doctorCommand(), agentCommand(), privateAgentCommand(),
 		statusCommand(), txnCommand(),
 	)
+	root.AddCommand(append(steerCommands(), runbooksCommand())...)
 	addConsole(root)
 	return root
 }

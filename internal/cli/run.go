@@ -32,7 +32,7 @@ func runCommand() *cobra.Command {
 	flags.StringVar(&o.request.Reason, "reason", "", "say why, in `TEXT` that colleagues and the audit trail will see")
 	flags.DurationVar(&o.request.For, "for", 0, "lift the override after `DURATION` (default 30m)")
 	flags.StringSliceVar(&o.request.Pass, "override", nil, "pass the `GUARD` that refused, on the record (repeatable)")
-	flags.BoolVar(&o.detach, "detach", false, "succeed once the agent has the run, even if some targets have yet to take it")
+	flags.BoolVar(&o.detach, "detach", false, "return once the agent has the run, and do not follow it to its end")
 	help := cmd.HelpFunc()
 	cmd.SetHelpFunc(func(cmd *cobra.Command, args []string) {
 		cmd.Long = cmd.Short + ".\n\nRunbooks:\n" + runbookList()
@@ -45,7 +45,7 @@ func runCommand() *cobra.Command {
 func runbookList() string {
 	var rows [][]string
 	for _, book := range agent.Runbooks() {
-		rows = append(rows, []string{"  " + book.Name, book.Usage(), book.Summary + book.Broken})
+		rows = append(rows, []string{"  " + book.Name, book.Summary + book.Broken}, []string{"", "  " + book.Usage()})
 	}
 	var list strings.Builder
 	_ = printTable(&list, rows) // a Builder cannot fail
@@ -103,8 +103,10 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	run, err := desk.Confirm(cmd.Context(), o.request, plan)
-	if o.detach && run.State == wire.Running {
+	if o.detach && run.State.UnderWay() {
 		return o.show(cmd, run)
+	} else if err == nil {
+		run, err = follow(cmd.Context(), o.dialogue(cmd), desk, run)
 	}
 	return o.conclude(cmd, run, err)
 }

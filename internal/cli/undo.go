@@ -39,10 +39,22 @@ func undoCommand() *cobra.Command {
 				return err
 			}
 		}
-		run, err := desk.Undo(cmd.Context(), args[0], o.reason)
+		run, err := o.undo(cmd, desk, args[0])
 		return o.conclude(cmd, run, err)
 	}
 	return cmd
+}
+
+// undo follows a procedure until it has been taken back. It is done only if nothing of it is left.
+func (o *undoOptions) undo(cmd *cobra.Command, desk *agent.Desk, id string) (wire.Run, error) {
+	run, err := desk.Undo(cmd.Context(), id, o.reason)
+	if err == nil {
+		run, err = follow(cmd.Context(), o.dialogue(cmd), desk, run)
+	}
+	if run.State == wire.Stopped && !slices.ContainsFunc(run.Steps, func(s wire.Step) bool { return s.Phase == "kept_out" }) {
+		run.State = wire.Done
+	}
+	return run, err
 }
 
 // ask shows what would be undone. A read-only desk is left to refuse.
@@ -73,7 +85,7 @@ func (o *undoOptions) undoAll(cmd *cobra.Command, desk *agent.Desk) error {
 	}
 	runs, code := []wire.Run{}, 0
 	for _, over := range mine {
-		run, err := desk.Undo(cmd.Context(), over.ID, o.reason)
+		run, err := o.undo(cmd, desk, over.ID)
 		if err == nil {
 			runs, err = append(runs, run), verdict(run)
 		} else if wire.KindOf(err) == wire.NotFound { // it expired meanwhile

@@ -52,16 +52,16 @@ type Environment struct {
 	Protected Protected `yaml:"protected" json:"protected"`
 	Guards    Guards    `yaml:"guards" json:"guards"`
 	Overrides Overrides `yaml:"overrides" json:"overrides"`
+	// Levers can be acted on but are not read as sources.
+	Levers   []Source  `yaml:"levers" json:"levers,omitempty"`
+	Ramp     Ramp      `yaml:"ramp" json:"ramp,omitzero"`
+	Approval Approval  `yaml:"approval" json:"approval,omitzero"`
+	Webhooks []Webhook `yaml:"webhooks" json:"-"`
 }
 
 // Of returns the sources of one kind.
 func (e Environment) Of(kind SourceKind) []Source {
 	return slices.DeleteFunc(slices.Clone(e.Sources), func(s Source) bool { return s.Kind() != kind })
-}
-
-// A Service holds the settings of one service.
-type Service struct {
-	Restart []string `yaml:"restart" json:"restart,omitempty"`
 }
 
 // Protected lists what no runbook may touch.
@@ -77,7 +77,20 @@ type Guards struct {
 	MaxDropPercent *int `yaml:"max_drop_percent" json:"max_drop_percent,omitempty"`
 	WidestIPv4     *int `yaml:"widest_ipv4" json:"widest_ipv4,omitempty"`
 	WidestIPv6     *int `yaml:"widest_ipv6" json:"widest_ipv6,omitempty"`
+
+	MinHealthyPercent *int           `yaml:"min_healthy_percent" json:"min_healthy_percent,omitempty"`
+	MaxScaleFactor    *int           `yaml:"max_scale_factor" json:"max_scale_factor,omitempty"`
+	Cooldown          *time.Duration `yaml:"cooldown" json:"cooldown,omitempty"`
 }
+
+// CapacityFloor is the share of the healthy servers, in percent, that must stay in service.
+func (g Guards) CapacityFloor() int { return *cmp.Or(g.MinHealthyPercent, new(50)) }
+
+// ScaleLimit is how many times the present replicas may be asked for.
+func (g Guards) ScaleLimit() int { return *cmp.Or(g.MaxScaleFactor, new(4)) }
+
+// Rest is how long after a restart a server may not be restarted again.
+func (g Guards) Rest() time.Duration { return *cmp.Or(g.Cooldown, new(time.Minute)) }
 
 // DropLimit is the largest share of traffic, in percent, that may be dropped.
 func (g Guards) DropLimit() int { return *cmp.Or(g.MaxDropPercent, new(90)) }
@@ -101,3 +114,35 @@ func (o Overrides) Lifetime() time.Duration { return *cmp.Or(o.ExpireAfter, new(
 
 // Watch is how long a service is watched after an override has expired.
 func (o Overrides) Watch() time.Duration { return *cmp.Or(o.WatchFor, new(2*time.Minute)) }
+
+// Ramp says when a step of a ramp is healthy. A nil setting has its default.
+type Ramp struct {
+	ErrorPoints   *float64 `yaml:"error_points" json:"error_points,omitempty"`
+	LatencyFactor *float64 `yaml:"latency_factor" json:"latency_factor,omitempty"`
+	Failures      *int     `yaml:"failures" json:"failures,omitempty"`
+}
+
+// ErrorMargin is how far a server's error ratio may be above its peers'.
+func (r Ramp) ErrorMargin() float64 { return *cmp.Or(r.ErrorPoints, new(2.0)) / 100 }
+
+// Slowness is how many times its peers' latency a server may have.
+func (r Ramp) Slowness() float64 { return *cmp.Or(r.LatencyFactor, new(2.0)) }
+
+// Patience is how many failed steps stop a run.
+func (r Ramp) Patience() int { return *cmp.Or(r.Failures, new(3)) }
+
+// Approval names the runbooks that need a second person.
+type Approval struct {
+	Runbooks []string      `yaml:"runbooks" json:"runbooks,omitempty"`
+	Within   time.Duration `yaml:"within" json:"within,omitempty"`
+}
+
+// Limit is how long a plan waits for its approval.
+func (a Approval) Limit() time.Duration { return cmp.Or(a.Within, 15*time.Minute) }
+
+// A Webhook is told of each start, end and expiry. Its URL is a secret.
+type Webhook struct {
+	URL string `yaml:"url"`
+	// Format is "json", the default, or "slack".
+	Format string `yaml:"format"`
+}

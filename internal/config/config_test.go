@@ -76,7 +76,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		env + "    guards:\n      max_drop_percent: 120":                "config.yaml:4: max_drop_percent is out of range",
 		env + "    logs: []\n---\ntheme: dark":                          "config.yaml:4: a second document",
 		"version: 2\nfrom_the_future: true":                             "config.yaml:1: version 2",
-		"environments: &a\n  prod:\n    services: {x: {restart: [*a]}}": "config.yaml:1: ",
+		"environments: &a\n  prod:\n    services: {x: {restart: [*a]}}": "config.yaml:3: ",
 	} {
 		_, err := load(t, t.TempDir(), text, Flags{})
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") || strings.Contains(err.Error(), "\n") {

@@ -51,12 +51,27 @@ func themePath(dir, theme string) string {
 // settle checks the environment and makes its paths absolute.
 func (e *Environment) settle(file yamlfile.File, at yamlfile.Path) error {
 	dir := filepath.Dir(e.File)
-	for i := range e.Sources {
-		if err := e.Sources[i].settle(dir); err != nil {
-			return file.Errorf(at.To("sources", i), "%w", err)
+	for key, sources := range map[string][]Source{"sources": e.Sources, "levers": e.Levers} {
+		for i := range sources {
+			if err := sources[i].settle(dir); err != nil {
+				return file.Errorf(at.To(key, i), "%w", err)
+			}
+			if sources[i].onlyLever() != (key == "levers") {
+				return file.Errorf(at.To(key, i), "%s does not go under %s; levers has resilience4j and envoy, and sources the rest", sources[i].Kind(), key)
+			}
 		}
 	}
 	e.Sources = distinct(e.Sources)
+	for name, service := range e.Services {
+		if path, err := service.settle(dir); err != nil {
+			return file.Errorf(at.To("services", name).To(path...), "%w", err)
+		}
+	}
+	for i, hook := range e.Webhooks {
+		if !isHTTP(hook.URL) || !slices.Contains([]string{"", "json", "slack"}, hook.Format) {
+			return file.Errorf(at.To("webhooks", i), "a webhook needs an http:// or https:// url, and its format is json or slack")
+		}
+	}
 	for i, glob := range e.Logs {
 		e.Logs[i] = absolute(dir, glob)
 	}
@@ -66,26 +81,33 @@ func (e *Environment) settle(file yamlfile.File, at yamlfile.Path) error {
 			return file.Errorf(at.To("protected", "paths", i), "path %q would protect nothing; start it with /", path)
 		}
 	}
-	if e.Interval != 0 && e.Interval < MinInterval {
-		return file.Errorf(at.To("interval"), "interval is too short; use %s or more", MinInterval)
-	}
-	if life := e.Overrides.Lifetime(); life < MinLifetime || life > MaxLifetime {
-		return file.Errorf(at.To("overrides", "expire_after"), "expire_after is out of range; use 1s to 168h")
-	}
-	if e.Overrides.Watch() < 0 {
-		return file.Errorf(at.To("overrides", "watch_for"), "watch_for is negative; use 0s to switch the watch off")
-	}
-	for _, limit := range []struct {
-		key   string
-		value *int
-		most  int
+	return e.checkRanges(file, at)
+}
+
+func (e *Environment) checkRanges(file yamlfile.File, at yamlfile.Path) error {
+	within := func(n *int, most int) bool { return n == nil || *n >= 0 && *n <= most }
+	for _, setting := range []struct {
+		key, use string
+		ok       bool
 	}{
-		{"max_drop_percent", e.Guards.MaxDropPercent, 100},
-		{"widest_ipv4", e.Guards.WidestIPv4, 32},
-		{"widest_ipv6", e.Guards.WidestIPv6, 128},
+		{"interval", MinInterval.String() + " or more", e.Interval == 0 || e.Interval >= MinInterval},
+		{"overrides.expire_after", "1s to 168h", e.Overrides.Lifetime() >= MinLifetime && e.Overrides.Lifetime() <= MaxLifetime},
+		{"overrides.watch_for", "0s or more", e.Overrides.Watch() >= 0},
+		{"guards.max_drop_percent", "0 to 100", within(e.Guards.MaxDropPercent, 100)},
+		{"guards.widest_ipv4", "0 to 32", within(e.Guards.WidestIPv4, 32)},
+		{"guards.widest_ipv6", "0 to 128", within(e.Guards.WidestIPv6, 128)},
+		{"guards.min_healthy_percent", "0 to 100", within(e.Guards.MinHealthyPercent, 100)},
+		{"guards.max_scale_factor", "1 or more", e.Guards.ScaleLimit() >= 1},
+		{"guards.cooldown", "0s or more", e.Guards.Rest() >= 0},
+		{"ramp.error_points", "0 to 100", e.Ramp.ErrorMargin() >= 0 && e.Ramp.ErrorMargin() <= 1},
+		{"ramp.latency_factor", "1 or more", e.Ramp.Slowness() >= 1},
+		{"ramp.failures", "1 or more", e.Ramp.Patience() >= 1},
+		{"approval.within", "1s or more", e.Approval.Limit() >= time.Second},
 	} {
-		if limit.value != nil && (*limit.value < 0 || *limit.value > limit.most) {
-			return file.Errorf(at.To("guards", limit.key), "%s is out of range; use 0 to %d", limit.key, limit.most)
+		if section, key, nested := strings.Cut(setting.key, "."); !setting.ok && nested {
+			return file.Errorf(at.To(section, key), "%s is out of range; use %s", key, setting.use)
+		} else if !setting.ok {
+			return file.Errorf(at.To(section), "%s is out of range; use %s", section, setting.use)
 		}
 	}
 	return nil

@@ -3,11 +3,13 @@ package config
 import "slices"
 
 // WithoutSecrets returns the environment as it may be stored: with no
-// credentials in its URLs. Its JSON form leaves out the other secrets.
+// credentials in its sources' URLs. Its JSON form leaves out the other secrets.
 func (e Environment) WithoutSecrets() Environment {
-	e.Sources = slices.Clone(e.Sources)
-	for i := range e.Sources {
-		e.Sources[i] = e.Sources[i].WithoutSecrets()
+	e.Sources, e.Levers = slices.Clone(e.Sources), slices.Clone(e.Levers)
+	for _, sources := range [][]Source{e.Sources, e.Levers} {
+		for i := range sources {
+			sources[i] = sources[i].WithoutSecrets()
+		}
 	}
 	return e
 }
@@ -18,24 +20,28 @@ func (s Source) WithoutSecrets() Source {
 	return s
 }
 
-// WithSecrets gives the sources of a decoded environment the logins that its
-// config file has for them now. A source that is not in the file gets none.
+// WithSecrets gives a decoded environment the logins and webhooks that its
+// config file has for it now. A source that is not in the file gets none.
 func (e Environment) WithSecrets() Environment {
 	cfg, err := readFile(e.File)
 	if err != nil {
 		return e
 	}
 	configured, _ := Find(cfg.Environments, e.Name)
-	e.Sources = slices.Clone(e.Sources)
-	for i, source := range e.Sources {
-		at := slices.IndexFunc(configured.Sources, func(s Source) bool {
-			return s.Kind() == source.Kind() && s.Label() == source.Label()
-		})
+	e.Sources, e.Levers = withLogins(e.Sources, configured.Sources), withLogins(e.Levers, configured.Levers)
+	e.Webhooks = configured.Webhooks
+	return e
+}
+
+func withLogins(sources, configured []Source) []Source {
+	sources = slices.Clone(sources)
+	for i, source := range sources {
+		at := slices.IndexFunc(configured, func(s Source) bool { return s.Kind() == source.Kind() && s.Label() == source.Label() })
 		if at >= 0 {
-			e.Sources[i].HTTP = configured.Sources[at].HTTP
-			*e.Sources[i].given()[0].address = configured.Sources[at].Address()
-			configured.Sources = slices.Delete(configured.Sources, at, at+1)
+			sources[i].HTTP = configured[at].HTTP
+			*sources[i].given()[0].address = configured[at].Address()
+			configured = slices.Delete(configured, at, at+1)
 		}
 	}
-	return e
+	return sources
 }

@@ -27,6 +27,11 @@ const (
 	HAProxy    SourceKind = "haproxy"
 	Gate       SourceKind = "gate"
 	Agent      SourceKind = "agent"
+
+	// These are only levers.
+	Resilience4j SourceKind = "resilience4j"
+	Envoy        SourceKind = "envoy"
+	Configured   SourceKind = "configured"
 )
 
 // A Source is one place that data comes from. Exactly one of its first fields
@@ -41,8 +46,14 @@ type Source struct {
 	Gate string `yaml:"gate" json:"gate,omitempty"`
 	// Agent is a deployed agent's ws:// or wss:// URL.
 	Agent string `yaml:"agent" json:"agent,omitempty"`
+	// Resilience4j is an actuator's URL, and Envoy an admin port's.
+	Resilience4j string `yaml:"resilience4j" json:"resilience4j,omitempty"`
+	Envoy        string `yaml:"envoy" json:"envoy,omitempty"`
+	// Configured is the service whose Controls make this lever.
+	Configured string             `yaml:"-" json:"configured,omitempty"`
+	Controls   map[string]Control `yaml:"-" json:"controls,omitempty"`
 
-	// Service is the service that the user said a scrape belongs to.
+	// Service is the service that the user said a scrape, actuator or Envoy belongs to.
 	Service string `yaml:"service" json:"service,omitempty"`
 	// Timeout bounds one call; zero leaves it to the source.
 	Timeout   time.Duration `yaml:"timeout" json:"timeout,omitempty"`
@@ -60,7 +71,10 @@ type sourceAddress struct {
 // given returns the kinds that s has an address for.
 func (s *Source) given() []sourceAddress {
 	var given []sourceAddress
-	for _, a := range []sourceAddress{{Prometheus, &s.Prometheus}, {Scrape, &s.Scrape}, {HAProxy, &s.HAProxy}, {Gate, &s.Gate}, {Agent, &s.Agent}} {
+	for _, a := range []sourceAddress{
+		{Prometheus, &s.Prometheus}, {Scrape, &s.Scrape}, {HAProxy, &s.HAProxy}, {Gate, &s.Gate}, {Agent, &s.Agent},
+		{Resilience4j, &s.Resilience4j}, {Envoy, &s.Envoy}, {Configured, &s.Configured},
+	} {
 		if *a.address != "" {
 			given = append(given, a)
 		}
@@ -73,6 +87,8 @@ func (s Source) Valid() bool { return len(s.given()) == 1 }
 
 // Kind says which kind of source s is.
 func (s Source) Kind() SourceKind { return s.given()[0].kind }
+
+func (s Source) onlyLever() bool { return s.Kind() == Resilience4j || s.Kind() == Envoy }
 
 // Address is the source's URL, path or socket, credentials included.
 func (s Source) Address() string { return *s.given()[0].address }
@@ -117,9 +133,12 @@ func (s Source) Client() (*http.Client, error) {
 func (s *Source) settle(dir string) error {
 	given := s.given()
 	if len(given) != 1 {
-		return errors.New("a source needs exactly one of prometheus, scrape, haproxy, gate or agent, with its address; give each its own entry")
+		return errors.New("a source needs exactly one of prometheus, scrape, haproxy, gate or agent (a lever, of resilience4j or envoy), with its address; give each its own entry")
 	}
-	if s.Service != "" && s.Kind() != Scrape {
+	if s.onlyLever() && s.Service == "" {
+		return fmt.Errorf("%s %s belongs to no service; add `service: NAME`", s.Kind(), s.Label())
+	}
+	if s.Service != "" && s.Kind() != Scrape && !s.onlyLever() {
 		return fmt.Errorf("service names only a scrape, not a %s source; remove it", s.Kind())
 	}
 	if s.Timeout < 0 {

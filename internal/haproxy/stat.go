@@ -2,6 +2,7 @@ package haproxy
 
 import (
 	"encoding/csv"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -62,8 +63,22 @@ func (s Stat) Number(column string) (n float64, ok bool) {
 }
 
 // Stats reads every frontend, backend and server.
-func (s *Session) Stats() ([]Stat, error) {
-	reply, err := s.Ask("show stat")
+func (s *Session) Stats() ([]Stat, error) { return s.stats("show stat") }
+
+// StatsOf reads one backend and its servers.
+func (s *Session) StatsOf(backend string) ([]Stat, error) {
+	const backendAndServers = " 6 -1"
+	stats, err := s.stats("show stat " + Word(backend) + backendAndServers)
+	if err == nil && len(stats) > 0 {
+		return stats, nil
+	}
+	// A frontend of the same name is found first, and has no such rows.
+	stats, err = s.stats("show stat -1" + backendAndServers)
+	return slices.DeleteFunc(stats, func(stat Stat) bool { return stat.Text("pxname") != backend }), err
+}
+
+func (s *Session) stats(command string) ([]Stat, error) {
+	reply, err := s.Ask(command)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +87,7 @@ func (s *Session) Stats() ([]Stat, error) {
 	reader.FieldsPerRecord, reader.LazyQuotes = -1, true
 	rows, err := reader.ReadAll()
 	if !isTable || err != nil || len(rows) == 0 {
-		return nil, s.Unexpected("show stat", reply)
+		return nil, s.Unexpected(command, reply)
 	}
 	columns := make(map[string]int, len(rows[0]))
 	for i, name := range rows[0] {

@@ -18,6 +18,9 @@ var binary string
 
 // Main builds spillway, with the race detector if the tests have it, and runs them.
 func Main(m *testing.M) int {
+	if len(os.Args) == 4 && os.Args[1] == appCommand {
+		return serveApp(os.Args[2], os.Args[3])
+	}
 	dir, err := os.MkdirTemp("", "spillway-build")
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/spillway-console/spillway/internal/fleet"
@@ -24,6 +25,7 @@ const (
 	Unverified OverrideState = "unknown"
 	// Returned had ended, but is on the target again.
 	Returned OverrideState = "returned"
+	// A procedure has the state of its Run: running, paused, stopped or awaiting_approval.
 )
 
 // An Override is a change that has not been taken back, ours or a colleague's.
@@ -33,11 +35,12 @@ type Override struct {
 	Runbook string `json:"runbook"`
 	Target  string `json:"target"`
 	// Services are those that it acts on.
-	Services []string      `json:"services"`
-	Owner    string        `json:"owner"`
-	Reason   string        `json:"reason"`
-	Expires  time.Time     `json:"expires"`
-	State    OverrideState `json:"state"`
+	Services []string `json:"services"`
+	Owner    string   `json:"owner"`
+	Reason   string   `json:"reason"`
+	// Expires is zero, and null in JSON, for what does not expire.
+	Expires time.Time     `json:"expires"`
+	State   OverrideState `json:"state"`
 	// Note explains any state but InForce: "on 3 of 4; ...".
 	Note string `json:"note"`
 	// Hits counts the requests that its targets have refused since it began.
@@ -48,10 +51,28 @@ type Override struct {
 	Mine bool `json:"mine"`
 	// Agents are the deployed agents that have it.
 	Agents []string `json:"agents,omitempty"`
+	// Run is a procedure's progress, where an agent that we can ask runs it.
+	Run *Run `json:"run,omitempty"`
+}
+
+// MarshalJSON writes null for no expiry.
+func (o Override) MarshalJSON() ([]byte, error) {
+	type fields Override
+	shown := struct {
+		fields
+		Expires *time.Time `json:"expires"`
+	}{fields: fields(o)}
+	if !o.Expires.IsZero() {
+		shown.Expires = &o.Expires
+	}
+	return json.Marshal(shown)
 }
 
 // TimeLeft says when the override expires: "24m left", "3m overdue".
 func (o Override) TimeLeft(now time.Time) string {
+	if o.Expires.IsZero() {
+		return "no expiry"
+	}
 	if o.Expires.Before(now) {
 		return plain.Duration(now.Sub(o.Expires)) + " overdue"
 	}
@@ -87,6 +108,10 @@ type AuditEntry struct {
 	Passed []string `json:"passed,omitempty"`
 	// Agents are the deployed agents that recorded it.
 	Agents []string `json:"agents,omitempty"`
+	// Server is the server that a restart's entry is about.
+	Server string `json:"server,omitempty"`
+	// Run is how a procedure ended, in the entry that says so.
+	Run *Run `json:"run,omitempty"`
 }
 
 // An Outcome is what an audit entry records.
@@ -108,4 +133,17 @@ const (
 	OutcomeExpired   Outcome = "expired"
 	OutcomePutBack   Outcome = "put_back"
 	OutcomeSwept     Outcome = "swept"
+	OutcomeOverdue   Outcome = "overdue"
+
+	OutcomeRequested Outcome = "approval_requested"
+	OutcomeApproved  Outcome = "approved"
+	OutcomePaused    Outcome = "paused"
+	OutcomeResumed   Outcome = "resumed"
+	OutcomeAborted   Outcome = "aborted"
+	OutcomeStopped   Outcome = "stopped"
+	OutcomeDone      Outcome = "done"
+	// OutcomeRestarting is written before a server's restart is sent.
+	OutcomeRestarting Outcome = "restarting"
+	OutcomeStepPassed Outcome = "step_passed"
+	OutcomeStepFailed Outcome = "step_failed"
 )

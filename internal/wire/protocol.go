@@ -28,12 +28,17 @@ const (
 	MethodConfirm Method = "confirm"
 	MethodUndo    Method = "undo"
 	MethodExtend  Method = "extend"
-	// These three change nothing.
-	MethodActive Method = "active"
-	MethodAudit  Method = "audit"
-	MethodSurvey Method = "survey"
-	// MethodResume takes up the journal's unfinished work.
-	MethodResume Method = "resume"
+	MethodApprove Method = "approve"
+	MethodPause   Method = "pause"
+	MethodResume  Method = "resume"
+	MethodAbort   Method = "abort"
+	// These four change nothing.
+	MethodProgress Method = "progress"
+	MethodActive   Method = "active"
+	MethodAudit    Method = "audit"
+	MethodSurvey   Method = "survey"
+	// MethodTakeUp has the private agent take up its journal's unfinished work.
+	MethodTakeUp Method = "take_up"
 	// MethodYield asks a private agent to exit, so that a newer one can take over.
 	MethodYield Method = "yield"
 )

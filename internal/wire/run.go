@@ -23,15 +23,22 @@ type Request struct {
 // RunState is how far a run has come.
 type RunState string
 
-// The states of a run. One that is Running has reached only some of its
-// targets, and the agent keeps trying the rest.
+// The states of a run. An override that is Running has reached only some of
+// its targets, and the agent keeps trying the rest. A Stopped run was aborted,
+// or has kept a server out; one that Failed has left nothing behind.
 const (
-	Planned RunState = "planned"
-	Refused RunState = "refused"
-	Running RunState = "running"
-	Done    RunState = "done"
-	Failed  RunState = "failed"
+	Planned          RunState = "planned"
+	Refused          RunState = "refused"
+	AwaitingApproval RunState = "awaiting_approval"
+	Running          RunState = "running"
+	Paused           RunState = "paused"
+	Stopped          RunState = "stopped"
+	Done             RunState = "done"
+	Failed           RunState = "failed"
 )
+
+// UnderWay reports whether a run in this state has yet to end.
+func (s RunState) UnderWay() bool { return s == AwaitingApproval || s == Running || s == Paused }
 
 // A Run is a plan, or the result of confirming, extending or undoing one.
 type Run struct {
@@ -46,6 +53,11 @@ type Run struct {
 	// Guard is the guard that refused, and Passable whether it can be overridden.
 	Guard    Guard `json:"guard"`
 	Passable bool  `json:"passable"`
+
+	// Procedure is true for a run that takes time, and so can be paused, resumed and aborted.
+	Procedure bool `json:"procedure,omitempty"`
+	// Estimate is about how long a procedure takes, if all goes well.
+	Estimate time.Duration `json:"estimate,omitempty"`
 
 	Steps []Step `json:"steps"`
 	// Reach says whom the change touches, and Notes what else to know first.
@@ -80,7 +92,9 @@ const (
 	StepPlanned StepState = "planned"
 	StepDone    StepState = "done"
 	StepPending StepState = "pending"
+	StepRunning StepState = "running"
 	StepFailed  StepState = "failed"
+	StepSkipped StepState = "skipped"
 )
 
 // A Step is one change on one lever.
@@ -92,4 +106,15 @@ type Step struct {
 	Commands []string  `json:"commands"`
 	State    StepState `json:"state"`
 	Error    string    `json:"error,omitempty"`
+
+	// Server is set for each server of a restart. Phase says where it is: waiting,
+	// draining, restarting, starting, warming, ramping, resting, done, kept_out or skipped.
+	Server string `json:"server,omitempty"`
+	Phase  string `json:"phase,omitempty"`
+	// Share is the percentage of its usual weight that a ramping server has.
+	Share int `json:"share,omitempty"`
+	// Detail says what a step waits for, or gives the figures that it is judged by.
+	Detail string `json:"detail,omitempty"`
+	// Verdicts are those on a ramp's steps so far, each with its figures.
+	Verdicts []string `json:"verdicts,omitempty"`
 }

@@ -20,6 +20,7 @@ var mapOf = map[runbooks.Control]string{
 	runbooks.Drop:           haproxy.LeversMap,
 	runbooks.StopBatch:      haproxy.LeversMap,
 	runbooks.Degrade:        haproxy.LeversMap,
+	runbooks.Restart:        haproxy.LeversMap, // its lock, which no rule reads
 }
 
 func perBackend(control runbooks.Control) bool { return mapOf[control] == haproxy.LeversMap }

@@ -51,8 +51,32 @@ func (l *Lever) Read(ctx context.Context) (actions.State, error) {
 	for control, name := range mapOf {
 		state.Abilities[control] = actions.Ability{WhyNot: l.whyNot(name, files), Together: !perBackend(control), Notes: notes[control]}
 	}
+	level, err := session.Ask("show cli level")
+	if err != nil {
+		return actions.State{}, err
+	}
+	l.addServerControls(&state, stats, level)
 	state.Holds, err = holds(session, files)
 	return state, err
+}
+
+// addServerControls adds the controls that need no rules, and so work in TCP mode too.
+func (l *Lever) addServerControls(state *actions.State, stats []haproxy.Stat, level string) {
+	ability := actions.Ability{Services: []string{}}
+	if level != "admin" {
+		ability.WhyNot = fmt.Sprintf("haproxy %s may not change servers at `level %s`; give the socket `level admin`", l.socket, level)
+	}
+	for _, stat := range stats {
+		if stat.Text("type") == haproxy.Server {
+			ability.Services = append(ability.Services, stat.Text("pxname"))
+		}
+	}
+	ability.Services = slices.Compact(ability.Services)
+	for _, control := range []runbooks.Control{runbooks.Restart, runbooks.HoldChecks, runbooks.Divert} {
+		ability.Bare, ability.Notes = isBare(control), notes[control]
+		state.Abilities[control] = ability
+	}
+	l.addBare(state)
 }
 
 func holds(session *haproxy.Session, files map[string][]string) (map[actions.Setting]actions.Hold, error) {
@@ -98,7 +122,7 @@ const frontends = "/frontends"
 
 func counter(setting actions.Setting) string {
 	switch {
-	case setting.Control == runbooks.Degrade:
+	case setting.Control == runbooks.Degrade, setting.Control == runbooks.Restart, isBare(setting.Control):
 		return ""
 	case perBackend(setting.Control):
 		return setting.Service
@@ -119,10 +143,10 @@ func addStats(state *actions.State, stats []haproxy.Stat) {
 			state.Refusals[frontends] += denied
 		case haproxy.Backend: // after its servers
 			state.Refusals[frontends] -= denied // its frontend counted them too
+			state.Rates[name], _ = stat.Number("rate")
 			if hasServers[name] && stat.Text("mode") == "http" {
 				state.Services = append(state.Services, name)
 				state.Refusals[name] = denied
-				state.Rates[name], _ = stat.Number("rate")
 			}
 		}
 	}
@@ -138,5 +162,7 @@ var notes = map[runbooks.Control][]string{
 	runbooks.Throttle:       {"it matches the start of the path as sent; where throttles overlap, only one applies"},
 	runbooks.Drop:           {"health checks are spared only on the paths in `acl exempt`; without that, an outer balancer may eject this node", backendRules},
 	runbooks.StopBatch:      {"only a request with the header X-Class: batch counts as batch", backendRules},
+	runbooks.HoldChecks:     {"each server stays as it is now: one that is down stays down, and one that dies keeps its traffic"},
+	runbooks.Divert:         {"sticky sessions stay where they are"},
 	runbooks.Degrade:        {"it only sets X-Degraded: 1 on requests, which the service must honour", backendRules},
 }

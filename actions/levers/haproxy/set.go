@@ -12,6 +12,9 @@ import (
 
 // Commands returns what Set would send, as of the last Read.
 func (l *Lever) Commands(setting actions.Setting, from, to *actions.Hold) []string {
+	if isBare(setting.Control) {
+		return l.bareCommands(setting, from.Value(), to.Value())
+	}
 	files := (*l.files.Load())[mapOf[setting.Control]]
 	if len(files) != 1 {
 		return nil
@@ -33,15 +36,18 @@ func command(file, key string, from, to *actions.Hold) string {
 // Set replaces from with to. HAProxy keeps every entry added under one key and
 // obeys the first, so adding and then reading makes a lock.
 func (l *Lever) Set(ctx context.Context, setting actions.Setting, from, to *actions.Hold) error {
-	key := keyOf(setting)
-	if !writable(key) || to != nil && !writable(encode(*to)) {
-		return actions.Rejected(fmt.Errorf("haproxy %s: the entry for %q cannot be named in a command; change it by hand", l.socket, key))
-	}
 	session, err := haproxy.Open(ctx, l.socket)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
+	if isBare(setting.Control) {
+		return l.setBare(session, setting, from.Value(), to.Value())
+	}
+	key := keyOf(setting)
+	if !writable(key) || to != nil && !writable(encode(*to)) {
+		return actions.Rejected(fmt.Errorf("haproxy %s: the entry for %q cannot be named in a command; change it by hand", l.socket, key))
+	}
 	files, err := mapFiles(session)
 	if err != nil {
 		return err

@@ -1,0 +1,167 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/spillway-console/spillway/internal/plain"
+	"github.com/spillway-console/spillway/internal/yamlfile"
+)
+
+// A Service says how to act on one service.
+type Service struct {
+	// Restart restarts one server. Check must succeed for every server before the first is drained.
+	Restart *Action `yaml:"restart" json:"restart,omitempty"`
+	Check   *Action `yaml:"check" json:"check,omitempty"`
+	// WarmUp is done WarmUpTimes after a server has started, before it gets traffic.
+	WarmUp      []*Action `yaml:"warm_up" json:"warm_up,omitempty"`
+	WarmUpTimes int       `yaml:"warm_up_times" json:"warm_up_times,omitempty"`
+	// Controls are set by the user's own commands or requests, by the control's name.
+	Controls map[string]Control `yaml:"controls" json:"controls,omitempty"`
+}
+
+// A Control says how to set something that holds one value.
+type Control struct {
+	Set *Action `yaml:"set" json:"set"`
+	// Value is what Set gives it, where the runbook has no amount.
+	Value string `yaml:"value" json:"value,omitempty"`
+	// Read prints the value or, with Field, JSON that has it under those dotted keys.
+	Read  *Action `yaml:"read" json:"read,omitempty"`
+	Field string  `yaml:"field" json:"field,omitempty"`
+	// Undo is needed only where Set cannot put back the value that Read gave.
+	Undo *Action `yaml:"undo" json:"undo,omitempty"`
+}
+
+// configurable are the controls that a Control can stand for.
+var configurable = []string{"degrade", "stop-batch", "hold-health-checks", "scale", "drop"}
+
+// An Action is a command or an HTTP request. It is stored in the journal, so
+// its secrets are in files.
+type Action struct {
+	Command []string `yaml:"command" json:"command,omitempty"`
+	// Dir is where the command runs: the config file's folder.
+	Dir string `yaml:"-" json:"dir,omitempty"`
+
+	URL       string            `yaml:"url" json:"url,omitempty"`
+	Method    string            `yaml:"method" json:"method,omitempty"`
+	Body      string            `yaml:"body" json:"body,omitempty"`
+	Headers   map[string]string `yaml:"headers" json:"headers,omitempty"`
+	TokenFile string            `yaml:"token_file" json:"token_file,omitempty"`
+	// HeaderFiles gives, by header, the file that holds its value.
+	HeaderFiles map[string]string `yaml:"header_files" json:"header_files,omitempty"`
+	CAFile      string            `yaml:"ca_file" json:"ca_file,omitempty"`
+
+	Timeout time.Duration `yaml:"timeout" json:"timeout,omitempty"`
+}
+
+// UnmarshalYAML takes a bare list as a command.
+func (a *Action) UnmarshalYAML(node *yaml.Node) error {
+	type fields Action
+	switch node.Kind {
+	case yaml.SequenceNode:
+		return node.Decode(&a.Command)
+	case yaml.MappingNode:
+		return node.Decode((*fields)(a))
+	}
+	return errors.New(`no shell reads this line; give a list of arguments, such as [systemctl, restart, "app@{server}"]`)
+}
+
+// Placeholder matches a name in braces, which an action's user fills in.
+var Placeholder = regexp.MustCompile(`\{[a-z]+\}`)
+
+func (a *Action) placeholders() []string {
+	return Placeholder.FindAllString(strings.Join(append([]string{a.URL, a.Body}, a.Command...), " "), -1)
+}
+
+// Takes reports whether the action has the placeholder.
+func (a *Action) Takes(placeholder string) bool {
+	return slices.Contains(a.placeholders(), placeholder)
+}
+
+var secretHeader = regexp.MustCompile(`(?i)authorization|cookie|token|secret|key|password`)
+
+func (a *Action) settle(dir string, placeholders ...string) error {
+	if a == nil {
+		return nil
+	}
+	for _, used := range a.placeholders() {
+		if !slices.Contains(placeholders, used) {
+			return fmt.Errorf("%s stands for nothing here; %s", used, plain.Suggest(used, placeholders))
+		}
+	}
+	for name := range a.Headers {
+		if secretHeader.MatchString(name) {
+			return fmt.Errorf("header %s looks like a secret, which would be journalled; use token_file or header_files", name)
+		}
+	}
+	switch {
+	case (len(a.Command) == 0) == (a.URL == ""):
+		return errors.New("an action is either a list of arguments or has a url; give one of them")
+	case a.URL == "" && (a.Command[0] == "" || Placeholder.MatchString(a.Command[0])):
+		return errors.New("a command starts with its program, which no placeholder may name")
+	case a.URL != "" && !isHTTP(Placeholder.ReplaceAllString(a.URL, "1")):
+		return errors.New("the url must start with http:// or https:// and name a host")
+	case a.URL != "" && strings.Contains(strings.Split(a.URL, "/")[2], "@"):
+		return errors.New("the url holds a login, which would be journalled; use token_file or header_files")
+	case a.Timeout < 0:
+		return errors.New("timeout is negative; give a duration such as 30s")
+	}
+	a.Dir, a.TokenFile, a.CAFile = dir, absolute(dir, a.TokenFile), absolute(dir, a.CAFile)
+	for name, path := range a.HeaderFiles {
+		a.HeaderFiles[name] = absolute(dir, path)
+	}
+	return nil
+}
+
+func isHTTP(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+}
+
+// settle returns where the mistake is, if there is one.
+func (s Service) settle(dir string) (yamlfile.Path, error) {
+	for key, actions := range map[string][]*Action{"restart": {s.Restart}, "check": {s.Check}, "warm_up": s.WarmUp} {
+		for i, action := range actions {
+			if err := action.settle(dir, "{service}", "{server}", "{address}", "{host}", "{port}"); err != nil {
+				return yamlfile.Path{key, i}, err
+			}
+		}
+	}
+	if slices.Contains(s.WarmUp, nil) || s.WarmUpTimes < 0 {
+		return yamlfile.Path{"warm_up"}, errors.New("warm_up has an empty entry, or warm_up_times is negative")
+	}
+	for name, control := range s.Controls {
+		at := yamlfile.Path{"controls", name}
+		if !slices.Contains(configurable, name) {
+			return at, fmt.Errorf("unknown control %q; %s", name, plain.Suggest(name, configurable))
+		}
+		if control.Set == nil {
+			return at, fmt.Errorf("%s has no `set`; give the command or request that applies it", name)
+		}
+		for key, action := range map[string]*Action{"set": control.Set, "read": control.Read, "undo": control.Undo} {
+			if err := action.settle(dir, "{service}", "{value}"); err != nil {
+				return at.To(key), err
+			}
+		}
+	}
+	return nil, nil
+}
+
+// AllLevers lists everything in the environment that might be acted on.
+func (e Environment) AllLevers() []Source {
+	all := slices.Concat(e.Sources, e.Levers)
+	for _, name := range slices.Sorted(maps.Keys(e.Services)) {
+		if controls := e.Services[name].Controls; len(controls) > 0 {
+			all = append(all, Source{Configured: name, Controls: controls, Timeout: time.Hour}) // each action has its own
+		}
+	}
+	return all
+}

@@ -1,0 +1,112 @@
+package invoke
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spillway-console/spillway/internal/config"
+)
+
+func (c Call) method() string {
+	if c.Body != "" {
+		return strings.ToUpper(cmp.Or(c.Method, http.MethodPost))
+	}
+	return strings.ToUpper(cmp.Or(c.Method, http.MethodGet))
+}
+
+func (c Call) request(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	client, err := config.Source{Scrape: c.URL, TokenFile: c.TokenFile, CAFile: c.CAFile}.Client()
+	if err != nil {
+		return "", Refusal{err}
+	}
+	defer client.CloseIdleConnections()
+	header := http.Header{}
+	for name, value := range c.Headers {
+		header.Set(name, value)
+	}
+	for name, path := range c.HeaderFiles {
+		value, err := os.ReadFile(path)
+		if err != nil {
+			return "", Refusal{fmt.Errorf("header %s: %w", name, err)}
+		}
+		header.Set(name, strings.TrimSpace(string(value)))
+	}
+	return Request(ctx, client, c.method(), c.URL, header, c.Body)
+}
+
+// A StatusError is the cause of a Refusal, or of an unknown outcome, that a server gave.
+type StatusError struct {
+	Code int
+	Body string
+}
+
+func (e StatusError) Error() string {
+	next := "check the server's own log"
+	switch {
+	case e.Code == http.StatusUnauthorized, e.Code == http.StatusForbidden:
+		next = "check the token"
+	case e.Code < http.StatusInternalServerError:
+		next = "check the URL"
+	}
+	return fmt.Sprintf("answered %d (%s); %s", e.Code, gist(e.Body), next)
+}
+
+// Unwrap gives the cause.
+func (r Refusal) Unwrap() error { return r.error }
+
+// Request makes one request to something that is acted on. It follows no
+// redirect, which could carry a login elsewhere or turn a write into a read, and
+// its errors do not repeat the URL.
+func Request(ctx context.Context, via *http.Client, method, address string, header http.Header, body string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
+	if err != nil {
+		return "", Refusal{errors.New("it is not a valid request; check its method and URL")}
+	}
+	if header != nil {
+		request.Header = header
+	}
+	if request.Header.Get("Content-Type") == "" && json.Valid([]byte(body)) {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	client := *via
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	response, err := client.Do(request)
+	if err != nil {
+		return "", unanswered(err)
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(io.LimitReader(response.Body, 16*maxOutput))
+	switch failure := (StatusError{response.StatusCode, string(answer)}); {
+	case response.StatusCode >= http.StatusInternalServerError:
+		return "", failure
+	case response.StatusCode >= http.StatusMultipleChoices:
+		return "", Refusal{failure}
+	case err != nil:
+		return "", unanswered(err)
+	}
+	return string(answer), nil
+}
+
+func unanswered(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	if failed, ok := errors.AsType[*net.OpError](err); ok {
+		err = failed.Err
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("no answer in time; check that it is running and reachable")
+	}
+	return fmt.Errorf("%w; check that it is running, and its address and TLS settings", err)
+}

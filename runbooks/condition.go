@@ -1,0 +1,36 @@
+package runbooks
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+
+	"github.com/prometheus/prometheus/model/labels"
+	"github.com/prometheus/prometheus/promql/parser"
+)
+
+// condition puts arguments into a PromQL expression through its parser, so that
+// a value stays a value whatever it holds.
+func condition(promQL string, argument func(name string) (string, error)) (string, error) {
+	expr, err := parser.NewParser(parser.Options{}).ParseExpr(promQL)
+	if err != nil {
+		return "", fmt.Errorf("until is not PromQL: %w", err)
+	}
+	if kind := expr.Type(); kind != parser.ValueTypeVector {
+		return "", fmt.Errorf("until gives a %s; write it as an alert's condition, such as queue_depth < 10", kind)
+	}
+	for _, selector := range parser.ExtractSelectors(expr) {
+		for _, matcher := range selector {
+			name, ok := reference(matcher.Value)
+			if !ok {
+				continue
+			}
+			value, missing := argument(name)
+			if matcher.Type == labels.MatchRegexp || matcher.Type == labels.MatchNotRegexp {
+				value = regexp.QuoteMeta(value)
+			}
+			matcher.Value, err = value, cmp.Or(err, missing)
+		}
+	}
+	return expr.String(), err
+}
