@@ -190,9 +190,10 @@ func (c *conductor) fail(format string, args ...any) {
 // unwind undoes the run's overrides, newest first.
 func (c *conductor) unwind() {
 	for i, s := range slices.Backward(c.Stages) {
-		if s.State == wire.StepPending {
+		switch s.State {
+		case wire.StepPending:
 			s.State = wire.StepSkipped
-		} else if s.State == wire.StepRunning {
+		case wire.StepRunning:
 			s.State = wire.StepFailed
 		}
 		// One that was being made at a crash is not in Override yet.

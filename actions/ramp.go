@@ -79,8 +79,8 @@ func (c *conductor) drain(ctx context.Context, ro *rollout, m *member, s Server,
 
 func (c *conductor) awaitRestart(ro *rollout, m *member, waited time.Duration) {
 	var err error
-	ended, ours := false, c.jobs[m.Name] != nil
-	if ours {
+	var ended bool
+	if c.jobs[m.Name] != nil {
 		ended, err = c.await(m.Name, nil)
 	} else { // an earlier agent sent it, or was about to
 		ended, m.Detail = !invoke.Running(m.PID) || waited > ro.StartTimeout, "the outcome of its restart is unknown, so it is checked and not sent again"

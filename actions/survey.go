@@ -69,7 +69,7 @@ func talkers(ctx context.Context, env string, readings []reading) [][]wire.Talke
 		if r.err != nil {
 			return nil
 		}
-		traffic, _ := r.lever.traffic(ctx) // a lever that counts no talkers adds none
+		traffic, _ := r.traffic(ctx) // a lever that counts no talkers adds none
 		for i, talker := range traffic.Talkers {
 			traffic.Talkers[i].Env, traffic.Talkers[i].Share = env, fleet.Of(talker.PerSecond/traffic.PerSecond)
 		}

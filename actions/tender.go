@@ -87,7 +87,7 @@ func (t *tender) pass(since time.Time) (rest time.Duration, err error) {
 	setting := t.change.Setting
 	t.unlocked(func() { r = t.lever.read(t.runner.ctx, since).at(t.runner.ctx, setting) })
 	if t.finished || t.runner.ctx.Err() != nil {
-		return 0, nil
+		return 0, t.runner.ctx.Err()
 	}
 	c, now := t.change, time.Now()
 	if r.err == nil && t.standing(c, r) == extended && t.UndoneBy == "" {

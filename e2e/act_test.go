@@ -291,7 +291,7 @@ func TestTextStaysText(t *testing.T) {
 func TestBadArgumentsAreUsageErrors(t *testing.T) {
 	o, h := withHAProxy(t)
 	for want, args := range map[string][]string{
-		"did you mean block-traffic?": {"block-trafic"},
+		"did you mean block-traffic?": {"block-trafficc"},
 		"did you mean percent?":       {"drop-traffic", "percents=5"},
 		"percent is missing":          {"drop-traffic"},
 		"from 1 to 100":               {"drop-traffic", "percent=12.5"},

@@ -95,17 +95,17 @@ func TestWebhooksAnnounceAndBlockNothing(t *testing.T) {
 		"environments: {prod: {webhooks: [{url: '%s/hangs'}, {url: 'http://%s/hunter2'}, {url: '%[1]s/slack', format: slack}, {url: '%[1]s/json'}]}}", hook, testbed.FreeAddress(t)))
 	id := blockBot(o, "--for", "1s", "--reason", "<!channel> bot")
 	awaitReply(t, h, bot, 200)
-	var all string
+	var lines []string
 	for range 4 {
 		select {
 		case line := <-heard:
-			all += line + "\n"
+			lines = append(lines, line)
 		case <-time.After(testbed.Patience):
-			t.Fatalf("heard only:\n%s", all)
+			t.Fatalf("heard only %q", lines)
 		}
 	}
 	for _, want := range []string{"/json started prod: block-traffic", "/json expired ", "started (oncall, " + id + "). &lt;!channel&gt; bot", "/slack  prod: block-traffic " + badBot + " has expired"} {
-		if !strings.Contains(all, want) {
+		if all := strings.Join(lines, "\n"); !strings.Contains(all, want) {
 			t.Errorf("want %q in:\n%s", want, all)
 		}
 	}

@@ -18,25 +18,15 @@ import (
 
 // A checkup is what doctor found.
 type checkup struct {
-	Config   string          `json:"config"`
-	State    string          `json:"state"`
-	Sources  []sourceCheckup `json:"sources"`
-	Services int             `json:"services"`
+	Config   string       `json:"config"`
+	State    string       `json:"state"`
+	Sources  []sourceJSON `json:"sources"`
+	Services int          `json:"services"`
 	// Rows counts the rows of each kind.
 	Rows     map[fleet.Kind]int `json:"rows"`
 	Runbooks []wire.Offer       `json:"runbooks"`
 	Missing  []agent.Advice     `json:"missing"`
 	Logs     logsCheckup        `json:"logs"`
-}
-
-type sourceCheckup struct {
-	Env   string   `json:"env"`
-	Kind  string   `json:"kind"`
-	Name  string   `json:"name"`
-	State string   `json:"state"`
-	Error *string  `json:"error"`
-	Notes []string `json:"notes"`
-	Packs []string `json:"packs"`
 }
 
 type logsCheckup struct {
@@ -73,7 +63,7 @@ func doctorCommand() *cobra.Command {
 
 func examine(cmd *cobra.Command, cfg config.Config) (checkup, error) {
 	ctx := cmd.Context()
-	c := checkup{Config: cfg.File, State: config.StateDir(), Sources: []sourceCheckup{}, Rows: map[fleet.Kind]int{}}
+	c := checkup{Config: cfg.File, State: config.StateDir(), Rows: map[fleet.Kind]int{}}
 	desk, err := agent.NewDesk(cfg.Environments)
 	if err != nil {
 		return c, err
@@ -87,13 +77,7 @@ func examine(cmd *cobra.Command, cfg config.Config) (checkup, error) {
 	if err != nil {
 		return c, usagef("%w", err)
 	}
-	for _, s := range snapshot.Sources {
-		source := sourceCheckup{s.Env, s.Kind, s.Name, s.State.String(), nil, append([]string{}, s.Notes...), append([]string{}, s.Packs...)}
-		if s.Error != "" {
-			source.Error = &s.Error
-		}
-		c.Sources = append(c.Sources, source)
-	}
+	c.Sources = mapped(snapshot.Sources, sourceOf)
 	c.Services = len(snapshot.Services)
 	for kind, rows := range snapshot.Rows {
 		c.Rows[kind] = len(rows)

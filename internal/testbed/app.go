@@ -50,7 +50,7 @@ func StartApp(t testing.TB) *App {
 	path := filepath.Join(dir, "supervisord.conf")
 	app := &App{t: t, dir: dir, Control: []string{Need(t, "supervisorctl"), "-c", path}}
 	self, _ := os.Executable()
-	config := strings.ReplaceAll(`
+	config := []byte(strings.ReplaceAll(`
 [supervisord]
 nodaemon=true
 logfile=DIR/log
@@ -62,13 +62,13 @@ file=DIR/sock
 serverurl=unix://DIR/sock
 [rpcinterface:supervisor]
 supervisor.rpcinterface_factory=supervisor.rpcinterface:make_main_rpcinterface
-`, "DIR", dir)
+`, "DIR", dir))
 	for _, name := range []string{"s1", "s2", "s3"} {
 		address := FreeAddress(t)
 		app.Addresses = append(app.Addresses, address)
-		config += fmt.Sprintf("[program:%s]\ncommand=%s %s %s %s\nstartsecs=0\n", name, self, appCommand, address, filepath.Join(dir, name))
+		config = fmt.Appendf(config, "[program:%s]\ncommand=%s %s %s %s\nstartsecs=0\n", name, self, appCommand, address, filepath.Join(dir, name))
 	}
-	if err := os.WriteFile(path, []byte(config), 0o600); err != nil {
+	if err := os.WriteFile(path, config, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	process := Start(t, exec.Command(supervisord, "-c", path))
