@@ -1,0 +1,175 @@
+package limit
+
+import (
+	"math"
+	"time"
+)
+
+type phase int
+
+const (
+	watching phase = iota // no limit: nothing suggests overload
+	probing               // halving the limit until latency stops falling
+	steering              // holding latency a little above the baseline
+)
+
+const (
+	floor        = 2.0
+	minWindow    = 50 * time.Millisecond
+	tolerance    = 1.25 // the target latency is baseline*tolerance + slack
+	slack        = 0.020
+	harmfulDelay = 0.250 // seconds of backlog that are worth a probe
+	calmToOpen   = 5 * time.Second
+)
+
+// A controller chooses the concurrency limit.
+//
+// Latency alone cannot tell an overloaded service from one that has become
+// slow, so the controller experiments: it halves the concurrency, and believes
+// in overload only if latency falls. The latency at which it stops falling is
+// the baseline. Measuring that again and again is what keeps a long overload
+// from passing for normal.
+type controller struct {
+	phase     phase
+	limit     float64 // meaningless while watching
+	confirmed bool    // a probe has shown that the service is overloaded
+	baseline  float64 // mean latency without queueing, in seconds
+	current   window
+	last      window
+
+	watch watch
+	probe probe
+	steer steer
+}
+
+func (c *controller) target() float64 { return c.baseline*tolerance + slack }
+
+func (c *controller) record(latency time.Duration, result Result) {
+	seconds := max(latency, time.Microsecond).Seconds()
+	switch {
+	case result == Succeeded:
+		c.current.add(seconds)
+	case result == Abandoned && seconds > max(c.target(), harmfulDelay):
+		// It would have taken at least this long. An early leaver says nothing.
+		c.current.add(seconds)
+		c.current.abandoned++
+	}
+}
+
+// load is what the limiter knows at the moment of an update.
+type load struct {
+	now      time.Duration
+	inFlight float64
+	oldest   time.Duration // when the oldest request in flight began
+	lastDrop time.Duration
+}
+
+func (c *controller) update(l load) {
+	c.current.length = (l.now - c.current.start).Seconds()
+	if c.phase != watching && l.now-max(l.lastDrop, c.probe.needed) > calmToOpen && !c.current.saturated {
+		c.open(l)
+		return
+	}
+	switch c.phase {
+	case watching:
+		c.watchFor(l)
+	case probing:
+		c.probeOn(l)
+	case steering:
+		c.steerBy(l)
+	}
+}
+
+// take ends the current window and returns it.
+func (c *controller) take(now time.Duration) *window {
+	c.last, c.current = c.current, window{start: now}
+	return &c.last
+}
+
+func (c *controller) open(l load) {
+	c.phase, c.confirmed = watching, false
+	c.watch.calm(l.inFlight)
+	c.current = window{start: l.now}
+}
+
+// watch is the evidence gathered while there is no limit.
+type watch struct {
+	samples      float64
+	usual        float64 // requests in flight when latency was last on target
+	strained     bool
+	firstLatency float64 // at the first window over the target
+	firstFlight  float64
+}
+
+func (w *watch) calm(inFlight float64) { w.usual, w.strained = inFlight, false }
+
+// watchFor starts a probe once latency and the number in flight have both kept
+// rising. Either alone is no more than a burst, or a change in the work asked for.
+func (c *controller) watchFor(l load) {
+	if n := c.current.count; n == 0 || c.current.length < minWindow.Seconds() || (n < 4 && c.current.length < 0.2) {
+		return
+	}
+	w, seen := c.take(l.now), &c.watch
+	excess := l.inFlight - seen.usual
+	piling := excess > 3*math.Sqrt(seen.usual)+3
+	if seen.samples == 0 || (!w.hopeless() && (!piling || w.mean() <= c.target())) {
+		seen.samples += w.count
+		c.baseline += (w.mean() - c.baseline) * max(w.count/seen.samples, min(w.length/30, 0.1))
+	}
+	switch {
+	case w.hopeless() && w.abandoned >= 3 && piling:
+		c.startProbe(l, l.inFlight, 0)
+	case !w.hopeless() && (w.mean() <= c.target() || excess <= 0):
+		seen.calm(l.inFlight)
+	case !seen.strained:
+		seen.strained, seen.firstLatency, seen.firstFlight = true, w.weighted(), l.inFlight
+	case piling && w.drainTime(excess) > harmfulDelay &&
+		l.inFlight > seen.firstFlight*1.1 && w.weighted() > seen.firstLatency*1.1+slack:
+		c.startProbe(l, l.inFlight, 0)
+	}
+}
+
+// steer is the state kept between probes.
+type steer struct {
+	nextProbe time.Duration
+	lowest    float64 // a limit under this means that the baseline is out of date
+}
+
+func (c *controller) startSteering(now time.Duration, throughput float64) {
+	c.phase = steering
+	c.limit = max(floor, throughput*c.target()+1)
+	// A probe idles part of the service for a few latencies, so slow services
+	// are probed less often.
+	pause := max(5*time.Second, seconds(40*c.last.weighted()))
+	c.steer = steer{nextProbe: now + min(pause, time.Minute), lowest: c.limit * 0.6}
+}
+
+// steerBy moves the limit towards the concurrency that, by Little's law, gives
+// the target latency.
+func (c *controller) steerBy(l load) {
+	if !c.current.ripe(20, 4) {
+		return
+	}
+	w := c.take(l.now)
+	ratio := c.target() / w.mean()
+	switch {
+	case ratio < 1:
+		c.limit = max(floor, c.limit*max((1+ratio)/2, 0.7))
+	case w.saturated:
+		c.limit = c.limit*min((1+ratio)/2, 1.5) + 0.25
+	}
+	if w.saturated && (l.now > c.steer.nextProbe || c.limit < c.steer.lowest || ratio < 0.4 || w.hopeless()) {
+		c.startProbe(l, c.limit, w.mean())
+	}
+}
+
+// ripe reports whether the window has lasted one latency and has enough
+// samples, or has lasted so many latencies that it must do without them.
+func (w *window) ripe(samples, latencies float64) bool {
+	if w.count == 0 || w.length < max(minWindow.Seconds(), w.weighted()) {
+		return false
+	}
+	return w.effective() >= samples || w.length >= latencies*w.weighted()
+}
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }

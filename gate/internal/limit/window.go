@@ -1,0 +1,40 @@
+package limit
+
+import "time"
+
+// A window sums the latencies of the requests that ended in a span of time.
+// Latencies are in seconds.
+type window struct {
+	start        time.Duration
+	length       float64
+	count        float64
+	abandoned    float64
+	sum, squares float64
+	saturated    bool // some request had to wait for a slot
+}
+
+func (w *window) add(latency float64) {
+	w.count++
+	w.sum += latency
+	w.squares += latency * latency
+}
+
+func (w *window) mean() float64 { return w.sum / w.count }
+
+func (w *window) throughput() float64 { return w.count / w.length }
+
+// weighted is the mean latency weighted by itself: that of the requests which
+// fill the slots. Cache hits, however many, hardly move it.
+func (w *window) weighted() float64 { return w.squares / w.sum }
+
+// effective is the number of samples that carry the mean.
+func (w *window) effective() float64 { return w.sum * w.sum / w.squares }
+
+// hopeless reports whether most callers left before they had an answer.
+func (w *window) hopeless() bool { return w.abandoned > w.count/2 }
+
+// drainTime predicts how long inFlight requests would take to end, if they are
+// waiting for each other.
+func (w *window) drainTime(inFlight float64) float64 {
+	return inFlight * w.length / w.effective()
+}
