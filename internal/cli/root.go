@@ -33,7 +33,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		runCommand(), activeCommand(), auditCommand(), undoCommand(), extendCommand(),
 		doctorCommand(), agentCommand(), privateAgentCommand(),
-		statusCommand(), txnCommand(),
+		statusCommand(), txnCommand(), gateCommand(),
 	)
 	root.AddCommand(append(steerCommands(), runbooksCommand())...)
 	addConsole(root)
