@@ -48,6 +48,8 @@ type Environment struct {
 	Services      map[string]Service `yaml:"services" json:"services,omitempty"`
 	Theme         string             `yaml:"theme" json:"-"`
 
+	LogSettings `yaml:",inline" json:"-"`
+
 	ReadOnly  bool      `yaml:"read_only" json:"read_only,omitempty"`
 	Protected Protected `yaml:"protected" json:"protected"`
 	Guards    Guards    `yaml:"guards" json:"guards"`

@@ -75,6 +75,9 @@ func (e *Environment) settle(file yamlfile.File, at yamlfile.Path) error {
 	for i, glob := range e.Logs {
 		e.Logs[i] = absolute(dir, glob)
 	}
+	if err := e.settleLogs(file, at, dir); err != nil {
+		return err
+	}
 	e.Theme = themePath(dir, e.Theme)
 	for i, path := range e.Protected.Paths {
 		if !strings.HasPrefix(path, "/") {

@@ -125,7 +125,7 @@ func (f Flags) layOver(env *Environment, dir string, sources []Source) error {
 		env.Sources = sources
 	}
 	if len(f.Logs) > 0 {
-		env.Logs = nil
+		env.Logs, env.LogSources = nil, nil
 	}
 	for _, glob := range f.Logs {
 		env.Logs = append(env.Logs, absolute(dir, glob))
