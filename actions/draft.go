@@ -197,10 +197,8 @@ func (d *draft) aim(change *runbooks.Change, stage int, readings []reading) {
 		return
 	}
 	first := len(d.moves)
-	for _, r := range able {
-		if service == "" || r.state.serves(change.Control, service) {
-			d.add(r, *change, stage, service)
-		}
+	for _, r := range Narrow(change.Control, service, able, func(r reading) wire.Offer { return r.offer(change.Control) }) {
+		d.add(r, *change, stage, service)
 	}
 	change.Service = service
 	// The rest of the tier gets the change too, as soon as it can take it.

@@ -53,7 +53,12 @@ func offer(env string, book runbooks.Runbook, readings []reading) wire.Offer {
 			o.Services = nil
 		}
 		o.Services, possible = plain.Once(o.Services, services...), possible || len(able) > 0
-		o.Together = o.Together && together(step.Needs(), able)
+		if len(able) > 0 {
+			o.Together = o.Together && together(step.Needs(), able)
+		}
+		for _, r := range able {
+			o.Kinds = plain.Once(o.Kinds, string(r.source.Kind()))
+		}
 	}
 	if !possible {
 		o.WhyNot = cmp.Or(o.WhyNot, whyNone)

@@ -66,8 +66,31 @@ func remedy(control runbooks.Control) string {
 	return "add --haproxy SOCKET, --gate URL or --agent URL"
 }
 
+// together reports whether some lever covers all of its services at once.
 func together(control runbooks.Control, able []reading) bool {
-	return !slices.ContainsFunc(able, func(r reading) bool { return !r.state.Abilities[control].Together })
+	return slices.ContainsFunc(able, func(r reading) bool { return r.state.Abilities[control].Together })
+}
+
+// Narrow picks, among the levers or agents that can do a control, those that are to.
+func Narrow[T any](control runbooks.Control, service string, able []T, offer func(T) wire.Offer) []T {
+	prefer := func(match func(wire.Offer) bool) {
+		if some := slices.DeleteFunc(slices.Clone(able), func(one T) bool { return !match(offer(one)) }); len(some) > 0 {
+			able = some
+		}
+	}
+	prefer(func(o wire.Offer) bool { return service == "" || slices.Contains(o.Services, service) })
+	prefer(func(o wire.Offer) bool { return o.Together == (service == "") })
+	// A share that is dropped at a balancer and again behind it is far more than was asked for.
+	if control == runbooks.Drop {
+		for _, outermost := range []config.SourceKind{config.HAProxy, config.Envoy, config.Gate} {
+			prefer(func(o wire.Offer) bool { return slices.Contains(o.Kinds, string(outermost)) })
+		}
+	}
+	return able
+}
+
+func (r reading) offer(control runbooks.Control) wire.Offer {
+	return wire.Offer{Services: r.state.servicesFor(control), Together: r.state.Abilities[control].Together, Kinds: []string{string(r.source.Kind())}}
 }
 
 func servicesOf(control runbooks.Control, readings []reading) []string {

@@ -72,6 +72,9 @@ func (f *feed) open(source config.Source, set packs.Set, scope packs.Scope, env 
 		return err
 	case source.Kind() == config.HAProxy:
 		target = haproxy.Socket{Address: source.Address(), Timeout: cmp.Or(source.Timeout, scrape.Timeout)}
+	case source.Kind() == config.Gate:
+		source.Gate += "/metrics"
+		target, err = scrape.NewEndpoint(source)
 	case source.IsURL():
 		target, err = scrape.NewEndpoint(source)
 	default:

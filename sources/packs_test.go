@@ -57,6 +57,17 @@ var knownValues = wants{
 	"envoy/pool/web":       {"ok", figures{fleet.InUse: 48, fleet.Limit: 2048}},
 	"envoy/queue/web":      {"ok", figures{fleet.Depth: 0, fleet.Limit: unlimited}},
 
+	"gate":                      {"degraded", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.LatencyMean: 0.2, fleet.ShedRate: 114}},
+	"gate/traffic/gate":         {"degraded", nil},
+	"gate/shed/queue_full":      {"degraded", figures{fleet.ShedRate: 100}},
+	"gate/shed/calls to ledger": {"degraded", figures{fleet.ShedRate: 14}},
+	"gate/pool/gate":            {"ok", figures{fleet.InUse: 12, fleet.Limit: 24}},
+	"gate/pool/calls to ledger": {"ok", figures{fleet.InUse: 6, fleet.Limit: 512, fleet.Waiters: 0}},
+	"gate/queue/gate":           {"ok", figures{fleet.Depth: 4, fleet.Limit: 32}},
+	"gate/breaker//":            {"disabled", nil},
+	"gate/breaker/ledger":       {"open", figures{fleet.OpenInstances: 2, fleet.ShedRate: 14}},
+	"gate/dependency/ledger":    {"degraded", figures{fleet.RequestRate: 40, fleet.ErrorRatio: 0.05}},
+
 	// Of each balancer's 50 refusals a second, 30 are 429s and 20 are 503s, which leaves 10 real errors.
 	"shop":                   {"critical", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.ShedRate: 100, fleet.LatencyMean: 0.3, fleet.HealthyServers: 1, fleet.Servers: 2}},
 	"shop/traffic/haproxy":   {"degraded", nil},

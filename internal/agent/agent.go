@@ -18,6 +18,7 @@ import (
 	"github.com/spillway-console/spillway/actions"
 	"github.com/spillway-console/spillway/actions/levers/configured"
 	"github.com/spillway-console/spillway/actions/levers/envoy"
+	"github.com/spillway-console/spillway/actions/levers/gate"
 	"github.com/spillway-console/spillway/actions/levers/haproxy"
 	"github.com/spillway-console/spillway/actions/levers/resilience4j"
 	"github.com/spillway-console/spillway/internal/config"
@@ -29,6 +30,8 @@ func openLever(source config.Source) actions.Lever {
 	switch source.Kind() {
 	case config.HAProxy:
 		return haproxy.New(source.HAProxy)
+	case config.Gate:
+		return gate.New(source)
 	case config.Resilience4j:
 		return resilience4j.New(source)
 	case config.Envoy:

@@ -136,14 +136,16 @@ func concerned(surveys []surveyed, runbook string, changes []runbooks.Change) (s
 	}
 	chosen := map[site]bool{}
 	for _, change := range changes {
+		if change.Control == "" && slices.ContainsFunc(changes, func(c runbooks.Change) bool { return c.Control != "" }) {
+			continue // a wait runs wherever the rest does
+		}
 		service, err := actions.ChooseService(change.Service, all.Services, all.Together)
 		if err != nil {
 			return nil, silent, err
 		}
-		for s, offer := range offers {
-			if offer.WhyNot == "" && (service == "" || slices.Contains(offer.Services, service)) {
-				chosen[s] = true
-			}
+		able := slices.DeleteFunc(slices.Collect(maps.Keys(offers)), func(s site) bool { return offers[s].WhyNot != "" })
+		for _, s := range actions.Narrow(change.Control, service, able, func(s site) wire.Offer { return offers[s] }) {
+			chosen[s] = true
 		}
 	}
 	if len(chosen) > 1 && slices.ContainsFunc(changes, func(c runbooks.Change) bool { return c.Restart != nil }) {

@@ -125,7 +125,7 @@ func mergeOffers(a, b wire.Offer) wire.Offer {
 		return b
 	case b.WhyNot == "":
 		a.Services = slices.Compact(slices.Sorted(slices.Values(slices.Concat(a.Services, b.Services))))
-		a.Together = a.Together && b.Together
+		a.Together, a.Kinds = a.Together || b.Together, plain.Once(slices.Clone(a.Kinds), b.Kinds...)
 	}
 	return a
 }

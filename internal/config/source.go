@@ -158,6 +158,9 @@ func (s *Source) settle(dir string) error {
 		}
 	case s.Kind() == Scrape && !s.IsURL() && !hostAndPort.MatchString(*address):
 		*address = absolute(dir, *address)
+	case s.Kind() == Gate:
+		*address = strings.TrimSuffix(strings.TrimSuffix(*address, "/"), "/metrics")
+		return settleURL(Gate, address)
 	default:
 		return settleURL(s.Kind(), address)
 	}

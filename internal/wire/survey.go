@@ -26,6 +26,8 @@ type Offer struct {
 	// Together is true where it acts on all of Services at once, so that the
 	// service argument is to be left out.
 	Together bool `json:"together"`
+	// Kinds are those of the levers that can do it.
+	Kinds []string `json:"kinds,omitempty"`
 }
 
 // A Talker is one of the heaviest sources of requests.
