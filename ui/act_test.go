@@ -12,7 +12,7 @@ import (
 
 func TestBlockATopTalker(t *testing.T) {
 	operate(t, duringIncident, func(o *operator) {
-		o.press("r3")
+		o.press("r", "#block-traffic")
 		o.sees(`▸ip +203.0.113.7 +1.9k/s +62%`, `user-agent +Mozilla/5.0 \(X11; BadBot\) +410/s +13%`, `service +all: checkout, payments`)
 		o.press("down", "enter")
 		if got, want := o.desk.planned[0].Arguments, map[string]string{"user-agent": "Mozilla/5.0 (X11; BadBot)"}; !maps.Equal(got, want) {
@@ -29,7 +29,7 @@ func TestBlockATopTalker(t *testing.T) {
 
 func TestTypingReplacesTheOfferedTalker(t *testing.T) {
 	operate(t, duringIncident, func(o *operator) {
-		o.press("r3", "10.1.2.3", "enter")
+		o.press("r", "#block-traffic", "10.1.2.3", "enter")
 		o.sees(`Preview: block-traffic 10.1.2.3 ─`)
 		o.press("esc", "tab", "tab", "/export", "enter")
 		o.sees(`Preview: block-traffic /export ─`)
@@ -40,7 +40,7 @@ func TestTheFormKeepsItsRowAndWhatWasTyped(t *testing.T) {
 	operate(t, duringIncident, func(o *operator) {
 		o.press("j", "r")
 		o.publish(calm("other"))
-		o.press("5", "300", "enter")
+		o.press("#drop-traffic", "300", "enter")
 		o.sees(`percent +› 300`, `service +checkout`, `▲ .*percent`)
 		o.press("backspace", "tab", "tab", "5", "enter")
 		o.sees(`"5" is not a duration`)
@@ -55,9 +55,9 @@ func TestARowWithNoLeverIsNotSwappedForAnother(t *testing.T) {
 	operate(t, duringIncident, func(o *operator) {
 		o.press("G", "r")
 		o.sees(`no lever on catalog itself`)
-		o.press("4")
+		o.press("#throttle")
 		o.sees(`throttle is unavailable`, `no throttle map`)
-		o.press("esc", "1")
+		o.press("esc", "#degrade")
 		o.sees(`service +catalog`)
 	})
 }
@@ -83,7 +83,7 @@ func TestHabitConfirmsNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			operate(t, duringIncident, func(o *operator) {
-				o.press("r3", "enter")
+				o.press("r", "#block-traffic", "enter")
 				o.sees(`Preview`)
 				habit(o)
 				o.changed()
@@ -94,7 +94,7 @@ func TestHabitConfirmsNothing(t *testing.T) {
 
 func TestAWidePlanNeedsItsPhrase(t *testing.T) {
 	operate(t, func() Console { return fakeConsole(incident(), &fakeDesk{phrase: "payments"}) }, func(o *operator) {
-		o.press("r5", "80", "enter", "overload", "enter", "enter", "right", "enter", "checkout", "enter")
+		o.press("r", "#drop-traffic", "80", "enter", "overload", "enter", "enter", "right", "enter", "checkout", "enter")
 		o.sees(`type payments exactly`)
 		o.changed()
 		o.press("ctrl+u", "payments", "enter", "right", "enter")
@@ -122,7 +122,7 @@ func TestARefusalNamesItsGuardAndIsPassedOnlyOnPurpose(t *testing.T) {
 
 func TestNoKeyWaitsForTheDesk(t *testing.T) {
 	operate(t, func() Console { return fakeConsole(incident(), &fakeDesk{stall: make(chan struct{})}) }, func(o *operator) {
-		o.press("r3", "enter")
+		o.press("r", "#block-traffic", "enter")
 		o.sees(`Planning`)
 		o.press("esc", "esc", "3")
 		o.desk.stall <- struct{}{}
@@ -130,7 +130,7 @@ func TestNoKeyWaitsForTheDesk(t *testing.T) {
 		o.sees(`4 pools`)
 		o.seesNo(`Preview`) // the operator had moved on
 
-		o.press("r3", "enter")
+		o.press("r", "#block-traffic", "enter")
 		o.desk.stall <- struct{}{}
 		o.wait(time.Second)
 		o.press("why", "enter", "right", "enter", "enter", "esc", "2")

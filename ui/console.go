@@ -55,6 +55,9 @@ type Console struct {
 	// ThemeDir holds the user's own themes.
 	ThemeDir string
 	ASCII    bool
+
+	// Hint, if set, is asked each second for a line of guidance. It must not block.
+	Hint func() string
 }
 
 // Run shows the console until the operator quits or ctx ends.

@@ -118,8 +118,11 @@ func (m *model) tabLabel(i int, form tabForm) widget.Line {
 
 func (m *model) footer() []widget.Line {
 	var lines []widget.Line
+	if m.guidance != "" {
+		lines = append(lines, widget.Text(themes.Tab, " HINT ").Add(themes.Accent, " "+m.guidance))
+	}
 	if m.notice.text != "" {
-		lines = atMost(2, widget.Indent(1, widget.Wrap(m.notice.role, m.notice.text, m.width-3)))
+		lines = append(lines, atMost(2, widget.Indent(1, widget.Wrap(m.notice.role, m.notice.text, m.width-3)))...)
 	}
 	switch {
 	case m.dialog != nil:

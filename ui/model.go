@@ -3,6 +3,7 @@ package ui
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -25,6 +26,8 @@ type model struct {
 	dialog dialog
 	prompt *prompt
 	notice notice
+	// guidance is what Hint last gave.
+	guidance string
 
 	width, height int
 	background    themes.Backdrop
@@ -51,7 +54,14 @@ func newModel(ctx context.Context, c Console) *model {
 		m.tabs = append(m.tabs, tab.open(m.world))
 	}
 	m.screen().refresh()
+	m.takeHint()
 	return m
+}
+
+func (m *model) takeHint() {
+	if m.Hint != nil {
+		m.guidance = strings.TrimSpace(m.Hint())
+	}
 }
 
 func (m *model) Init() tea.Cmd {

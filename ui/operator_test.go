@@ -77,9 +77,15 @@ var namedKeys = map[string]tea.KeyPressMsg{
 	"pgdown": {Code: tea.KeyPgDown}, "shift+tab": {Code: tea.KeyTab, Mod: tea.ModShift}, "ctrl+u": {Code: 'u', Mod: tea.ModCtrl},
 }
 
-// press presses each named key, and types any other text.
+// press presses each named key, and types any other text. For "#name" it types that menu item's number.
 func (o *operator) press(keys ...string) {
+	o.t.Helper()
 	for _, key := range keys {
+		if name, ok := strings.CutPrefix(key, "#"); ok {
+			item := `(\d) ` + name + ` `
+			o.sees(item)
+			key = regexp.MustCompile(item).FindStringSubmatch(o.screen())[1]
+		}
 		if named, ok := namedKeys[key]; ok {
 			o.send(named)
 			continue
@@ -138,7 +144,7 @@ func (o *operator) changed(want ...string) {
 func (o *operator) tour(visit func()) {
 	for _, keys := range [][]string{
 		{"1"}, {"enter"}, {"G"}, {"2"}, {"3"}, {"enter"}, {"4"}, {"5"}, {"6"}, {"j"}, {"7"}, {"t", "order-77"}, {"enter", "j"}, {"enter"},
-		{"8"}, {"enter"}, {"?"}, {"i"}, {"1", "c"}, {"esc", "/a"}, {"esc", ":"}, {"esc", "u"}, {"esc", "e"}, {"esc", "r"}, {"3"}, {"enter"},
+		{"8"}, {"enter"}, {"?"}, {"i"}, {"1", "c"}, {"esc", "/a"}, {"esc", ":"}, {"esc", "u"}, {"esc", "e"}, {"esc", "r"}, {"#block-traffic"}, {"enter"},
 		{"why", "enter", "right"}, {"enter"},
 	} {
 		o.press(keys...)

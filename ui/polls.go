@@ -122,6 +122,7 @@ func (m *model) awaitSecond() tea.Cmd {
 	return tea.Every(time.Second, func(time.Time) tea.Msg {
 		return reply(func() tea.Cmd {
 			m.screen().Restyle()
+			m.takeHint()
 			m.polls.backfilled = nil // so that a fetch that failed is asked for again
 			return tea.Batch(m.awaitSecond(), m.poll())
 		})

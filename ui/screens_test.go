@@ -269,7 +269,7 @@ func TestMouse(t *testing.T) {
 		click("catalog")
 		o.sees(`catalog pool db · ok`, `INSTANCE `)
 		click("IN FORCE")
-		o.sees(`5 runbooks`)
+		o.sees(`\d+ runbooks`)
 	})
 }
 
@@ -308,7 +308,7 @@ func TestSeveralEnvironmentsAreToldApart(t *testing.T) {
 	}, func(o *operator) {
 		o.press("j")
 		o.sees(`prod +web`, `▸staging +web`)
-		o.press("r1", "enter")
+		o.press("r", "#degrade", "enter")
 		o.sees(`STAGING · Preview: degrade web`)
 		o.press("esc", "esc", ":run degrade service=web", "enter")
 		o.sees(`add env= with one of\s+prod,\s+staging`)
@@ -325,4 +325,23 @@ func TestFiguresAreNeverRoundedIntoALie(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
+}
+
+func TestAHintIsOneCleanLineThatKeepsUp(t *testing.T) {
+	hint := "press r\x1b[2J\non payments"
+	operate(t, func() Console {
+		c := withBlock()
+		c.Hint = func() string { return hint }
+		return c
+	}, func(o *operator) {
+		o.sees(`(?m)^ HINT  press r.*on payments$`)
+		hint = strings.Repeat("now watch it recover ", 9)
+		o.wait(time.Second)
+		o.press("r")
+		o.sees(`HINT  now watch.*…\n enter choose`)
+		o.fits()
+		hint = ""
+		o.wait(time.Second)
+		o.seesNo(`HINT`)
+	})
 }

@@ -108,6 +108,13 @@ func (term *Terminal) Press(keys ...string) {
 	term.Type(strings.Join(keys, ""))
 }
 
+// Choose presses the number of a menu's item.
+func (term *Terminal) Choose(item string) {
+	term.t.Helper()
+	numbered := `(\d) ` + regexp.QuoteMeta(item) + ` `
+	term.Press(regexp.MustCompile(numbered).FindStringSubmatch(term.Want(numbered))[1])
+}
+
 // Type sends text as it stands.
 func (term *Terminal) Type(text string) {
 	term.t.Helper()
