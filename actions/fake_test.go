@@ -191,7 +191,10 @@ type bench struct {
 	env    config.Environment
 	levers map[string]*fakeLever
 	runner *Runner
-	stop   context.CancelFunc
+	// owner is who acts, and pass the guards that they override.
+	owner string
+	pass  []string
+	stop  context.CancelFunc
 
 	mu     sync.Mutex
 	health fleet.Health
@@ -251,7 +254,7 @@ func (b *bench) turn(health fleet.Health) {
 }
 
 func (b *bench) caller() Caller {
-	return Caller{Name: "oncall", Environments: []config.Environment{b.env}}
+	return Caller{Name: cmp.Or(b.owner, "oncall"), Environments: []config.Environment{b.env}}
 }
 
 func dropRequest(service, percent string, lifetime time.Duration) (runbooks.Runbook, wire.Request) {
@@ -274,7 +277,7 @@ func (b *bench) runbook(line string) wire.Run {
 	words := strings.Fields(line)
 	book, _ := runbooks.Find(runbooks.LoadFiles(nil), words[0])
 	arguments, _ := runbooks.ParseArguments(append(words[1:], "service=app"))
-	run, err := b.run(book, wire.Request{Arguments: arguments, Reason: "overload"})
+	run, err := b.run(book, wire.Request{Arguments: arguments, Reason: "overload", Pass: b.pass})
 	if err != nil {
 		b.t.Fatalf("%s: %v", line, err)
 	}

@@ -164,7 +164,7 @@ func (k *keeper) advance(now time.Time) {
 	}
 	watching := now.Before(k.WatchUntil) || k.count(func(c *change) bool {
 		// Whoever covered a bare value puts ours back whenever theirs ends, expired or not.
-		return c.Status == covered && (now.Before(k.Expires) || c.Bare && now.Before(k.Expires.Add(24*time.Hour)))
+		return c.Status == covered && (now.Before(k.Expires) || c.Bare)
 	}) > 0
 	handedBack := k.Adopted && k.all(func(c *change) bool { return c.Status == displaced })
 	if k.Phase == ended && !watching || handedBack {

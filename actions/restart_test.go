@@ -223,6 +223,32 @@ func TestFailedRestartUnwindsTheDropBeforeIt(t *testing.T) {
 	})
 }
 
+func TestBareOverridesUndoInAnyOrderButLeaveAnAutoscalerAlone(t *testing.T) {
+	withPool(t, func(t *testing.T, b *bench, lever *fakeLever) {
+		replicas := Setting{Control: "scale", Service: "app"}
+		undo := func(id, want string) {
+			t.Helper()
+			_, err := b.runner.Undo(t.Context(), b.caller(), id, "", NewID())
+			if pass(time.Minute); err != nil || lever.values[replicas] != want {
+				t.Fatalf("undo left %v, %v; want %s", lever.values, err, want)
+			}
+		}
+		older := b.runbook("scale replicas=4").ID
+		b.owner, b.pass = "second", []string{"conflict"}
+		newer := b.runbook("scale replicas=6").ID
+		undo(older, "6")
+		undo(newer, "2")
+
+		id := b.runbook("scale replicas=4").ID
+		lever.edit(func() { lever.values[replicas] = "7" })
+		undo(id, "7")
+		lever.edit(func() { lever.values[replicas] = "4" })
+		if pass(time.Minute); lever.values[replicas] != "4" {
+			t.Errorf("the autoscaler's 4 became %s", lever.values[replicas])
+		}
+	})
+}
+
 func TestAddedCapacityGoesOverdue(t *testing.T) {
 	withPool(t, func(t *testing.T, b *bench, lever *fakeLever) {
 		for replicas, guard := range map[string]wire.Guard{"9": "blast-radius", "0": "capacity"} {

@@ -255,11 +255,22 @@ func (t *tender) release(r reading, now time.Time) error {
 		c.Status, c.Problem = released, ""
 	default:
 		c.Status, c.Problem = released, replacement(r.name, c.Setting, found, t.ID)+", and that was left alone"
-		if !ours && (found.ID != "" || c.Bare && !Same(found, c.Before)) {
+		if !ours && (found.ID != "" || c.Bare && t.succeeded()) {
 			c.Status = covered
 		}
 	}
 	return nil
+}
+
+// succeeded reports whether another override of this agent has our value to put
+// back. Anyone else who later sets the same value, such as an autoscaler, means it.
+func (t *tender) succeeded() bool {
+	others, _ := t.runner.journal.overrides()
+	return slices.ContainsFunc(others, func(o *override) bool {
+		return o.ID != t.ID && o.count(func(c *change) bool {
+			return c.Setting == t.change.Setting && leverName(c.Lever) == t.lever.name && c.Before.Value() == t.change.Value && (!c.Status.over() || c.Status == covered)
+		}) > 0
+	})
 }
 
 func (t *tender) write(r reading, from, to *Hold) (err error) {
