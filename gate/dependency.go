@@ -111,12 +111,17 @@ func (d *dependency) reject(why rejection) error {
 // must record the permit and call leave.
 func (g *Gate) enter(ctx context.Context, d *dependency, class Class) (permit, error) {
 	now := time.Now()
-	switch {
-	case g.refuses(&d.breaker, now):
+	if g.refuses(&d.breaker, now) {
 		return denied, d.reject(byBreaker)
-	case class > Critical && !d.lease.allows(now):
+	}
+	var leased, allowed bool
+	if class > Critical {
+		leased, allowed = d.lease.check(now)
+	}
+	switch {
+	case leased && !allowed:
 		return denied, d.reject(byLease)
-	case d.throttles[class].rejects(now):
+	case !leased && d.throttles[class].rejects(now): // no need to guess what the server has said
 		return denied, d.reject(byThrottle)
 	}
 	if !d.bulkhead.TryAcquirePermit() {

@@ -10,6 +10,7 @@ import (
 
 const (
 	leaseTTL    = 2 * time.Second
+	leaseAfter  = 5 * time.Second // leases are renewed for this long after a refusal
 	maxLeaseTTL = time.Minute
 	leaseFormat = "rate=%g, ttl=%g"
 )
@@ -30,7 +31,7 @@ func (c *client) lease(now time.Time, class Class, why cause, clientRate float64
 	case causeQueueFull, causeQueueTimeout, causeBusy, causeClientRate:
 		c.refusedAt = now
 	}
-	if now.Sub(c.refusedAt) > leaseTTL {
+	if now.Sub(c.refusedAt) > leaseAfter {
 		return ""
 	}
 	allowed := float64(int(c.admitted.add(0, now, time.Second)*1.25) + 2)
@@ -66,8 +67,9 @@ func (l *heldLease) renew(header string, now time.Time) {
 	l.until = now.Add(time.Duration(min(ttl, maxLeaseTTL.Seconds()) * float64(time.Second)))
 }
 
-func (l *heldLease) allows(now time.Time) bool {
+func (l *heldLease) check(now time.Time) (held, allows bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return !now.Before(l.until) || l.bucket.AllowN(now, 1)
+	held = now.Before(l.until)
+	return held, held && l.bucket.AllowN(now, 1)
 }

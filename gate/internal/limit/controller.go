@@ -1,7 +1,6 @@
 package limit
 
 import (
-	"math"
 	"time"
 )
 
@@ -34,6 +33,7 @@ type controller struct {
 	limit     float64 // meaningless while watching
 	confirmed bool    // a probe has shown that the service is overloaded
 	baseline  float64 // mean latency without queueing, in seconds
+	spread    float64 // of the latencies behind the baseline
 	current   window
 	last      window
 
@@ -42,17 +42,18 @@ type controller struct {
 	steer steer
 }
 
-func (c *controller) target() float64 { return c.baseline*tolerance + slack }
+func (c *controller) target() float64 { return c.baseline*c.spread*tolerance + slack }
 
 func (c *controller) record(latency time.Duration, result Result) {
 	seconds := max(latency, time.Microsecond).Seconds()
 	switch {
 	case result == Succeeded:
 		c.current.add(seconds)
-	case result == Abandoned && seconds > max(c.target(), harmfulDelay):
+	case result == Abandoned && seconds > max(c.baseline, harmfulDelay):
 		// It would have taken at least this long. An early leaver says nothing.
 		c.current.add(seconds)
 		c.current.abandoned++
+		c.current.wasted += seconds
 	}
 }
 
@@ -88,45 +89,8 @@ func (c *controller) take(now time.Duration) *window {
 
 func (c *controller) open(l load) {
 	c.phase, c.confirmed = watching, false
-	c.watch.calm(l.inFlight)
+	c.watch = watch{latency: c.last.weighted(), inFlight: l.inFlight}
 	c.current = window{start: l.now}
-}
-
-// watch is the evidence gathered while there is no limit.
-type watch struct {
-	samples      float64
-	usual        float64 // requests in flight when latency was last on target
-	strained     bool
-	firstLatency float64 // at the first window over the target
-	firstFlight  float64
-}
-
-func (w *watch) calm(inFlight float64) { w.usual, w.strained = inFlight, false }
-
-// watchFor starts a probe once latency and the number in flight have both kept
-// rising. Either alone is no more than a burst, or a change in the work asked for.
-func (c *controller) watchFor(l load) {
-	if n := c.current.count; n == 0 || c.current.length < minWindow.Seconds() || (n < 4 && c.current.length < 0.2) {
-		return
-	}
-	w, seen := c.take(l.now), &c.watch
-	excess := l.inFlight - seen.usual
-	piling := excess > 3*math.Sqrt(seen.usual)+3
-	if seen.samples == 0 || (!w.hopeless() && (!piling || w.mean() <= c.target())) {
-		seen.samples += w.count
-		c.baseline += (w.mean() - c.baseline) * max(w.count/seen.samples, min(w.length/30, 0.1))
-	}
-	switch {
-	case w.hopeless() && w.abandoned >= 3 && piling:
-		c.startProbe(l, l.inFlight, 0)
-	case !w.hopeless() && (w.mean() <= c.target() || excess <= 0):
-		seen.calm(l.inFlight)
-	case !seen.strained:
-		seen.strained, seen.firstLatency, seen.firstFlight = true, w.weighted(), l.inFlight
-	case piling && w.drainTime(excess) > harmfulDelay &&
-		l.inFlight > seen.firstFlight*1.1 && w.weighted() > seen.firstLatency*1.1+slack:
-		c.startProbe(l, l.inFlight, 0)
-	}
 }
 
 // steer is the state kept between probes.
@@ -141,13 +105,13 @@ func (c *controller) startSteering(now time.Duration, throughput float64) {
 	// A probe idles part of the service for a few latencies, so slow services
 	// are probed less often.
 	pause := max(5*time.Second, seconds(40*c.last.weighted()))
-	c.steer = steer{nextProbe: now + min(pause, time.Minute), lowest: c.limit * 0.6}
+	c.steer = steer{nextProbe: now + min(pause, time.Minute), lowest: c.limit * 0.5}
 }
 
 // steerBy moves the limit towards the concurrency that, by Little's law, gives
 // the target latency.
 func (c *controller) steerBy(l load) {
-	if !c.current.ripe(20, 4) {
+	if !c.ripe(l, 40, 6) {
 		return
 	}
 	w := c.take(l.now)
@@ -163,11 +127,15 @@ func (c *controller) steerBy(l load) {
 	}
 }
 
-// ripe reports whether the window has lasted one latency and has enough
+// ripe reports whether the current window has lasted one latency and has enough
 // samples, or has lasted so many latencies that it must do without them.
-func (w *window) ripe(samples, latencies float64) bool {
-	if w.count == 0 || w.length < max(minWindow.Seconds(), w.weighted()) {
+func (c *controller) ripe(l load, samples, latencies float64) bool {
+	w := &c.current
+	if !w.telling(&c.last) || w.length < w.weighted() {
 		return false
+	}
+	if w.sum < max(l.inFlight, 1)*w.length/2 && w.length < 1 {
+		return false // only the quick requests have ended so far
 	}
 	return w.effective() >= samples || w.length >= latencies*w.weighted()
 }

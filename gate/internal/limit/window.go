@@ -5,18 +5,20 @@ import "time"
 // A window sums the latencies of the requests that ended in a span of time.
 // Latencies are in seconds.
 type window struct {
-	start        time.Duration
-	length       float64
-	count        float64
-	abandoned    float64
-	sum, squares float64
-	saturated    bool // some request had to wait for a slot
+	start               time.Duration
+	length              float64
+	count               float64
+	abandoned           float64
+	sum, squares, cubes float64
+	wasted              float64 // the part of sum that was abandoned
+	saturated           bool    // some request had to wait for a slot
 }
 
 func (w *window) add(latency float64) {
 	w.count++
 	w.sum += latency
 	w.squares += latency * latency
+	w.cubes += latency * latency * latency
 }
 
 func (w *window) mean() float64 { return w.sum / w.count }
@@ -27,11 +29,18 @@ func (w *window) throughput() float64 { return w.count / w.length }
 // fill the slots. Cache hits, however many, hardly move it.
 func (w *window) weighted() float64 { return w.squares / w.sum }
 
+// spread is 1 when the requests that fill the slots all take as long, as they do
+// behind a queue, and nears 2 when there is a long tail. A mean is then less sure.
+func (w *window) spread() float64 { return min(w.cubes*w.sum/(w.squares*w.squares), 2) }
+
+// timingOut reports whether the slow requests mostly end at their callers' timeout.
+func (w *window) timingOut() bool { return w.wasted > w.sum/4 && w.spread() < 1.1 }
+
 // effective is the number of samples that carry the mean.
 func (w *window) effective() float64 { return w.sum * w.sum / w.squares }
 
 // hopeless reports whether most callers left before they had an answer.
-func (w *window) hopeless() bool { return w.abandoned > w.count/2 }
+func (w *window) hopeless() bool { return w.abandoned >= 3 && w.abandoned > w.count/2 }
 
 // drainTime predicts how long inFlight requests would take to end, if they are
 // waiting for each other.
