@@ -12,7 +12,7 @@ import (
 	"github.com/spillway-console/spillway/internal/yamlfile"
 )
 
-var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]{0,63}$`)
+var validName = regexp.MustCompile(`^[\pL\pN][\pL\pN._-]*$`)
 
 // check finds the runbook's mistakes, and gives its literal values their one spelling.
 func (r Runbook) check(file yamlfile.File) error {

@@ -42,13 +42,13 @@ type accessList struct {
 const accessFile = "access.yaml"
 
 var (
-	validName = regexp.MustCompile(`^[\pL\pN][\pL\pN._@-]{0,63}$`)
+	validName = regexp.MustCompile(`^[\pL\pN][\pL\pN._@-]*$`)
 	validHash = regexp.MustCompile(`^[0-9a-f]{64}$`)
 )
 
 func (id identity) check() error {
 	switch roles := []Role{Viewer, Operator}; {
-	case !validName.MatchString(id.Name):
+	case !validName.MatchString(id.Name) || len(id.Name) > 64:
 		return fmt.Errorf("%q cannot be a name; use up to 64 letters, digits, dots, dashes and @", id.Name)
 	case !slices.Contains(roles, id.Role):
 		return fmt.Errorf("%q is not a role; %s", id.Role, plain.Suggest(id.Role, roles))
