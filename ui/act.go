@@ -3,12 +3,12 @@ package ui
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/spillway-console/spillway/internal/fleet"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/themes"
 	"github.com/spillway-console/spillway/ui/widget"
@@ -20,49 +20,50 @@ func (m *model) pickRunbook() tea.Cmd {
 	if s.lost {
 		return m.complain(selectionLost)
 	}
-	menu, service := &menu{title: "Runbooks"}, ""
-	if s.service != nil {
-		menu.title, service = m.world.titled("Runbooks for "+serviceName(*s.service), s.service.Env), s.service.Service
+	menu, key := &menu{title: "Runbooks"}, fleet.ServiceKey{}
+	if s.service != nil && m.world.service(*s.service) != nil {
+		key = *s.service
+		menu.title = m.world.titled("Runbooks for "+serviceName(key), key.Env)
 	}
-	for _, r := range m.world.remedies() {
-		if s.service == nil || r.env == s.service.Env {
-			menu.items = append(menu.items, m.remedyItem(r, service, s.service == nil && m.world.severalEnvs()))
+	// A survey may bring agents' own runbooks. They go last, so that no number changes.
+	menu.grow = func() {
+		for _, r := range m.world.remedies(key) {
+			item := m.remedyItem(r, origin{key.Service, s.breaker}, key.Service == "" && m.world.severalEnvs())
+			if !slices.ContainsFunc(menu.items, func(listed menuItem) bool { return listed.name == item.name }) {
+				menu.items = append(menu.items, item)
+			}
 		}
 	}
-	if len(menu.items) == 0 {
+	if menu.grow(); len(menu.items) == 0 {
 		return m.complain("There are no runbooks.")
 	}
 	return tea.Batch(m.show(menu), m.freshSurvey())
 }
 
-func (m *model) remedyItem(r remedy, service string, withEnv bool) menuItem {
+func (m *model) remedyItem(r remedy, from origin, withEnv bool) menuItem {
 	return menuItem{
 		name: words(when(withEnv, r.env), r.runbook.Name),
 		remark: func() widget.Line {
-			return widget.Join(m.world.readiness(r).Fit(13), text(r.runbook.Summary))
+			return widget.Join(m.world.readiness(r, from.service).Fit(13), text(r.runbook.Summary))
 		},
 		about: func() (themes.Role, string) {
-			offer, surveyed := m.world.offer(r)
-			switch {
-			case offer.WhyNot != "":
-				return themes.Degraded, offer.WhyNot
-			case surveyed && service != "" && !slices.Contains(offer.Services, service):
-				return themes.Degraded, fmt.Sprintf("It has no lever on %s itself. It can act on %s.", service, actsOn(offer))
+			if why := m.world.whyNot(r, from.service); why != "" {
+				return themes.Degraded, why
 			}
 			return themes.Muted, r.runbook.Description
 		},
-		choose: func() tea.Cmd { return m.fillIn(r, service, nil) },
+		choose: func() tea.Cmd { return m.fillIn(r, from, nil) },
 	}
 }
 
 // fillIn opens a runbook's form. With arguments given, it goes on to the preview.
-func (m *model) fillIn(r remedy, service string, given map[string]string) tea.Cmd {
+func (m *model) fillIn(r remedy, from origin, given map[string]string) tea.Cmd {
 	if offer, _ := m.world.offer(r); offer.WhyNot != "" && len(given) == 0 {
 		return m.show(&message{role: themes.Degraded, title: m.world.titled(r.runbook.Name+" is unavailable", r.env), back: m.dialog, lay: func(s *sheet) {
 			s.add("Why", themes.Text, offer.WhyNot)
 		}})
 	}
-	f := newForm(m.world, r, service, given)
+	f := newForm(m.world, r, from, given)
 	if m.show(f); len(given) > 0 {
 		return m.submit(f)
 	}
@@ -131,17 +132,7 @@ func (m *model) preview(f *form, request wire.Request, plan wire.Run) *confirmat
 			m.world.describeRun(s, plan)
 		},
 	}
-	if phrase := cmp.Or(plan.Phrase, strings.Join(request.Pass, " ")); phrase != "" {
-		typed := newInput("Phrase", "", "")
-		typed.instruction = "Type " + phrase + " to show that you mean it."
-		typed.check = func() error {
-			if typed.value() != phrase {
-				return fmt.Errorf("type %s exactly, or press esc", phrase)
-			}
-			return nil
-		}
-		d.grave, d.inputs = true, append(d.inputs, typed)
-	}
+	d.demand(cmp.Or(plan.Phrase, strings.Join(request.Pass, " ")))
 	d.confirm = func() tea.Cmd {
 		request.Reason = reason.value()
 		return m.change("Applying", func() (wire.Run, error) { return m.Desk.Confirm(m.ctx, request, plan) },
@@ -167,14 +158,17 @@ func (m *model) change(doing string, send func() (wire.Run, error), refused func
 		case run.State == wire.Refused && refused != nil:
 			result = refused(run)
 		}
-		if m.dialog == waiting || m.dialog == nil && m.prompt == nil {
-			m.show(result)
-		} else {
-			m.notice = notice{result.role, result.title}
-		}
 		// A list read before the change must not be the last word.
 		m.polls.active.hurry()
 		m.polls.audit.hurry()
+		switch followed := err == nil && run.Procedure && run.State != wire.Refused; {
+		case followed && m.dialog == waiting:
+			return m.showRun(unlisted(run))
+		case m.dialog == waiting, !followed && m.dialog == nil && m.prompt == nil:
+			m.show(result)
+		default:
+			m.notice = notice{result.role, result.title}
+		}
 		return m.poll()
 	})
 }

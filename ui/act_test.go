@@ -45,7 +45,7 @@ func TestTheFormKeepsItsRowAndWhatWasTyped(t *testing.T) {
 		o.press("backspace", "tab", "tab", "5", "enter")
 		o.sees(`"5" is not a duration`)
 		o.press("m", "enter")
-		if got := o.desk.planned[1]; got.For != 5*time.Minute || got.Env != "prod" || !maps.Equal(got.Arguments, map[string]string{"percent": "30", "service": "checkout"}) {
+		if got := o.desk.planned[0]; got.For != 5*time.Minute || got.Env != "prod" || !maps.Equal(got.Arguments, map[string]string{"percent": "30", "service": "checkout"}) {
 			o.t.Fatalf("planned %+v", got)
 		}
 	})

@@ -101,7 +101,7 @@ func (w *world) legend(actions []wire.AuditEntry) []widget.Line {
 		lines = append(lines, widget.Text(themes.Action, "       ▲ ").
 			Add(themes.Muted, w.clock(action.Time)+" ").
 			Add(themes.Text, words(action.Runbook, action.Target)+" ").
-			Add(themes.Muted, outcomeWord(action.Outcome)+" · "+action.Owner))
+			Add(themes.Muted, outcomeWords(action)+" · "+action.Owner))
 	}
 	return lines
 }

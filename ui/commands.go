@@ -31,18 +31,24 @@ func commandTable() []command {
 	return []command{
 		{names: Views(), shown: "pools", usage: "[FILTER]", help: "go to the tab of that name; any tab's will do", do: (*model).viewCommand},
 		{names: []string{"run"}, usage: "RUNBOOK [name=value]...", help: "preview a runbook; also takes for= and env=; quote spaces", do: (*model).runCommand, next: (*model).runWords},
-		{names: []string{"undo"}, usage: "[ID]", help: "undo an override", do: byID((*model).undo, (*model).askUndo), next: overrideIDs},
-		{names: []string{"extend"}, usage: "[ID]", help: "extend an override", do: byID((*model).extend, (*model).askExtend), next: overrideIDs},
+		undoOrder.command("undo an override or a stopped run"),
+		extendOrder.command("extend an override"),
+		watchOrder.command("watch a run's progress"),
+		pauseOrder.command("pause a run"),
+		resumeOrder.command("resume a run"),
+		abortOrder.command("abort a run, or withdraw a plan"),
+		approveOrder.command("review a colleague's plan, and approve it"),
 		{names: []string{"txn"}, usage: "ID", help: "find a transaction in the logs", do: (*model).txnCommand},
 		{names: []string{"sort"}, usage: "[COLUMN]", help: "sort by a column or, with none, worst first", do: (*model).sortCommand, next: sortWords},
 		{names: []string{"theme"}, usage: "NAME", help: "change the theme until you quit", do: (*model).themeCommand, next: themeWords},
 		{names: []string{"sources"}, help: "list the sources", do: bare((*model).showSources)},
+		{names: []string{"agents"}, help: "list the agents, missing ones first, with what each holds", do: bare((*model).showAgents)},
 		{names: []string{"help"}, help: "show the keys and commands", do: bare((*model).showHelp)},
 		{names: []string{"quit"}, shown: "q", help: "quit", do: func(*model, string, string) tea.Cmd { return tea.Quit }},
 	}
 }
 
-var aliases = map[string]string{"q": "quit", "q!": "quit", "qa": "quit", "exit": "quit", "active": "runbooks", "audit": "timeline"}
+var aliases = map[string]string{"q": "quit", "q!": "quit", "qa": "quit", "exit": "quit", "active": "runbooks", "audit": "timeline", "withdraw": "abort", "wait": "watch"}
 
 func commandNames() []string {
 	var names []string
@@ -77,7 +83,8 @@ func startingWith(start string, all []string) []string {
 }
 
 func (m *model) askCommand() tea.Cmd {
-	return m.ask(&prompt{label: ":", example: "tab completes", field: widget.NewField(""), complete: m.completions, submit: m.obey})
+	m.ask(&prompt{label: ":", example: "tab completes", field: widget.NewField(""), complete: m.completions, submit: m.obey})
+	return m.askSurvey() // for the agents' own runbooks
 }
 
 func (m *model) obey(line string) tea.Cmd {

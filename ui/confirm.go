@@ -1,6 +1,8 @@
 package ui
 
 import (
+	"fmt"
+
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/spillway-console/spillway/themes"
@@ -16,6 +18,7 @@ type confirmation struct {
 	// grave is set for a plan that is wide or overrides a guard.
 	grave   bool
 	lay     func(*sheet)
+	laid    laidOut
 	inputs  []*input
 	confirm func() tea.Cmd
 	// back is the dialog that esc returns to, if any.
@@ -25,6 +28,22 @@ type confirmation struct {
 	at    int
 	armed bool
 	err   error
+}
+
+// demand has a phrase, if there is one, typed before the buttons can be reached.
+func (d *confirmation) demand(phrase string) {
+	if phrase == "" {
+		return
+	}
+	typed := newInput("Phrase", "", "")
+	typed.instruction = "Type " + phrase + " to show that you mean it."
+	typed.check = func() error {
+		if typed.value() != phrase {
+			return fmt.Errorf("type %s exactly, or press esc", phrase)
+		}
+		return nil
+	}
+	d.grave, d.inputs = true, append(d.inputs, typed)
 }
 
 func (d *confirmation) atButtons() bool { return d.at == len(d.inputs) }
@@ -69,9 +88,7 @@ func (d *confirmation) edit(key string, msg tea.Msg) {
 }
 
 func (d *confirmation) card(width int) card {
-	s := sheet{width: width, margin: labelWidth}
-	d.lay(&s)
-	c := card{role: themes.Accent, title: d.title, body: s.lines}
+	c := card{role: themes.Accent, title: d.title, body: d.laid.lines(d.lay, width)}
 	if d.grave {
 		c.role = themes.Critical
 	}
@@ -79,7 +96,7 @@ func (d *confirmation) card(width int) card {
 		if in.instruction != "" {
 			c.foot = append(c.foot, atMost(3, widget.Hang(widget.Space(labelWidth), themes.Degraded, in.instruction, width-1))...)
 		}
-		c.foot = append(c.foot, in.draw(width, i == d.at))
+		c.foot = append(c.foot, in.draw(width, labelWidth, i == d.at))
 	}
 	c.foot = append(append(c.foot, problem(d.err, width)...), widget.Join(
 		widget.Space(labelWidth-1),
@@ -103,7 +120,7 @@ func (d *confirmation) hints() []hint {
 	case d.armed:
 		return []hint{{"enter", d.verb}, {"←", "choose Cancel"}, {"esc", "back"}}
 	case d.atButtons():
-		return []hint{{"→", "choose " + d.verb}, {"enter", "cancel"}, {"tab", "edit"}, {"esc", "back"}}
+		return []hint{{"→", "choose " + d.verb}, {"enter", "cancel"}, {"tab", when(len(d.inputs) > 0, "edit")}, {"↑↓", when(d.More() != nil, "scroll")}, {"esc", "back"}}
 	}
 	return []hint{{"enter", "next"}, {"↑↓", when(d.More() != nil, "scroll")}, {"esc", "back"}}
 }

@@ -37,6 +37,9 @@ type Desk interface {
 	Confirm(ctx context.Context, request wire.Request, plan wire.Run) (wire.Run, error)
 	Undo(ctx context.Context, id, reason string) (wire.Run, error)
 	Extend(ctx context.Context, id string, by time.Duration, reason string) (wire.Run, error)
+	Steer(ctx context.Context, method wire.Method, id, reason string) (wire.Run, error)
+	Approve(ctx context.Context, plan wire.Run, reason string) (wire.Run, error)
+	Progress(ctx context.Context, id string) (wire.Run, error)
 	Active(ctx context.Context) wire.Active
 	Audit(ctx context.Context) ([]wire.AuditEntry, error)
 }

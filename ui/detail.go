@@ -91,6 +91,9 @@ func (p *detailPage) selection() selection {
 	if member, ok := p.members.Selected(); ok && p.showsMember(0) {
 		s = p.world.chooseRow(member)
 	}
+	if s.service == nil || *s.service != p.key.ServiceKey { // a caller's breaker is not this service's
+		s.breaker = when(p.key.Kind == fleet.Breaker, p.key.Name)
+	}
 	s.service, s.text = &p.key.ServiceKey, p.copyText
 	return s
 }

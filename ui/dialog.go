@@ -3,6 +3,7 @@ package ui
 import (
 	"slices"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -68,12 +69,28 @@ func (w *world) titled(title, env string) string {
 // labelWidth is the room for the labels in a dialog.
 const labelWidth = 12
 
+// laidOut keeps a dialog's body from one key to the next, since a plan may have thousands of commands.
+type laidOut struct {
+	sheet sheet
+	at    time.Time
+}
+
+func (l *laidOut) lines(lay func(*sheet), width int) []widget.Line {
+	if now := time.Now().Truncate(time.Second); width != l.sheet.width || !now.Equal(l.at) {
+		l.sheet, l.at = sheet{width: width, margin: labelWidth}, now
+		lay(&l.sheet)
+	}
+	return l.sheet.lines
+}
+
 // An input is a labelled field of a dialog.
 type input struct {
 	*widget.Field
 	label string
 	// ghost shows while it is empty.
 	ghost string
+	// choices, if any, are the only values that it takes.
+	choices []string
 	// instruction, if set, stands above it in a confirmation.
 	instruction string
 	// check, if set, says what is wrong with the value.
@@ -86,13 +103,15 @@ func newInput(label, value, ghost string) *input {
 
 func (in *input) value() string { return strings.TrimSpace(in.Value()) }
 
-func (in *input) draw(width int, focused bool) widget.Line {
+func (in *input) draw(width, margin int, focused bool) widget.Line {
 	label := muted(in.label)
 	if focused {
 		label = widget.Text(themes.Accent, in.label)
 	}
-	margin := max(labelWidth, label.Width()+3)
 	label = widget.Spread(label, widget.Text(themes.Accent, when(focused, "› ")), margin)
+	if len(in.choices) > 0 {
+		return widget.Join(label, in.drawChoices(width-margin, focused))
+	}
 	return widget.Join(label, in.Draw(width-margin, focused, when(in.Value() == "", in.ghost)))
 }
 
@@ -109,6 +128,7 @@ type message struct {
 	role  themes.Role
 	title string
 	lay   func(*sheet)
+	laid  laidOut
 	// back is the dialog that esc returns to, if any.
 	back dialog
 	// busy is set while an answer is awaited; enter then does nothing.
@@ -132,9 +152,7 @@ func (d *message) handle(m *model, msg tea.Msg) tea.Cmd {
 }
 
 func (d *message) card(width int) card {
-	s := sheet{width: width, margin: labelWidth}
-	d.lay(&s)
-	return card{role: d.role, title: d.title, body: s.lines}
+	return card{role: d.role, title: d.title, body: d.laid.lines(d.lay, width)}
 }
 
 func (d *message) hints() []hint {

@@ -170,9 +170,19 @@ type fakeDesk struct {
 	planned []wire.Request
 	// changes has a line for each change that was asked for.
 	changes []string
+	// more are runbooks beside the built-in ones.
+	more []runbooks.Runbook
+	// runs is what Progress answers, unless there is a progressErr.
+	runs        map[string]wire.Run
+	progressErr error
+	// result, if set, is what Confirm answers.
+	result *wire.Run
 }
 
-func (d *fakeDesk) Runbooks() []runbooks.Runbook { return runbooks.Load("") }
+var builtIn = runbooks.Load("")
+
+func (d *fakeDesk) Runbooks() []runbooks.Runbook { return slices.Concat(builtIn, d.more) }
+
 func (d *fakeDesk) Resume(context.Context) error { return nil }
 
 func (d *fakeDesk) Survey(context.Context) wire.Survey {
@@ -217,6 +227,9 @@ func (d *fakeDesk) Plan(ctx context.Context, request wire.Request) (wire.Run, er
 	}
 	run.State, run.Hash, run.Phrase, run.Expires = wire.Planned, "hash-of-"+run.ID, d.phrase, time.Now().Add(30*time.Minute)
 	run.Reach, run.Notes = []string{"62% of requests to checkout and payments"}, []string{"HAProxy ends it by itself 5m after its expiry"}
+	if request.Runbook == "restart" {
+		return restartPlan(run, 6), nil
+	}
 	run.Steps = []wire.Step{{Lever: "haproxy /run/haproxy/admin.sock", Change: "answer 403 to " + run.Target, State: wire.StepPlanned, Commands: []string{"add map block.map " + run.Target}}}
 	return run, nil
 }
@@ -226,6 +239,12 @@ func (d *fakeDesk) Confirm(ctx context.Context, request wire.Request, plan wire.
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.changes = append(d.changes, fmt.Sprintf("confirm %s %s: %s %v", plan.Hash, plan.Target, request.Reason, request.Pass))
+	if d.result != nil {
+		return *d.result, nil
+	}
+	if plan.Procedure {
+		return d.list(restartOf(plan.ID, wire.Running, "draining", "waiting", "waiting", "waiting", "waiting", "waiting")), nil
+	}
 	d.active.Overrides = append(slices.Clip(d.active.Overrides), override(plan.ID, plan.Target, 30*time.Minute))
 	plan.State, plan.Message, plan.Steps = wire.Done, "in force", slices.Clone(plan.Steps)
 	plan.Steps[0].State = wire.StepDone

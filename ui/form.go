@@ -30,8 +30,11 @@ type form struct {
 	widget.Pager
 	remedy
 	world *world
-	// inputs has one for each argument, then one for the duration.
-	inputs []*input
+	// inputs has one for each argument, then duration if that is not nil.
+	inputs   []*input
+	duration *input
+	// presets serve for the fields that are left empty.
+	presets map[string]string
 	// service is the selected row's, to be filled in unless the lever takes none.
 	service string
 	// talkers stay as first offered, so that none moves under the cursor.
@@ -41,13 +44,27 @@ type form struct {
 	err        error
 }
 
-func newForm(w *world, r remedy, service string, given map[string]string) *form {
-	f := &form{remedy: r, world: w, service: service, touched: len(given) > 0}
+// An origin is the row that a form was opened from.
+type origin struct{ service, breaker string }
+
+func newForm(w *world, r remedy, from origin, given map[string]string) *form {
+	f := &form{remedy: r, world: w, service: from.service, touched: len(given) > 0, presets: map[string]string{}}
 	for _, argument := range r.runbook.Arguments {
-		f.inputs = append(f.inputs, newInput(argument.Name, given[argument.Name], argument.Default))
+		in := newInput(argument.Name, given[argument.Name], argument.Default)
+		switch in.choices = argument.Choices; {
+		case len(given) > 0: // only what was typed is sent
+		case namesServers(r.runbook, argument) && argument.Default == "":
+			in.ghost, f.presets[argument.Name] = "all", "all"
+		case namesBreaker(r.runbook, argument):
+			in.Set(from.breaker)
+		}
+		f.inputs = append(f.inputs, in)
 	}
 	duration := when(f.index(durationLabel) < 0, given[durationLabel]) // a runbook's own argument comes first
-	f.inputs = append(f.inputs, newInput(durationLabel, duration, plain.Duration(w.env(r.env).Overrides.Lifetime())))
+	if leavesOverride(r.runbook) || duration != "" || len(f.inputs) == 0 {
+		f.duration = newInput(durationLabel, duration, plain.Duration(w.env(r.env).Overrides.Lifetime()))
+		f.inputs = append(f.inputs, f.duration)
+	}
 	f.offer(w)
 	return f
 }
@@ -79,13 +96,22 @@ func (f *form) offer(w *world) {
 	if f.touched {
 		return
 	}
-	f.at = slices.IndexFunc(f.inputs, func(in *input) bool { return in.Value() == "" && in.ghost == "" || in.label == durationLabel })
+	f.at = f.firstToFill()
 	if len(f.talkers) > 0 {
 		f.pick(f.talker)
 	}
 }
 
-func isService(a runbooks.Argument) bool { return a.Type == runbooks.Service }
+// firstToFill is the first field with no value, or else the first that is not the service.
+func (f *form) firstToFill() int {
+	if at := slices.IndexFunc(f.inputs, func(in *input) bool { return in.Value() == "" && in.ghost == "" }); at >= 0 {
+		return at
+	}
+	if at := slices.IndexFunc(f.runbook.Arguments, func(a runbooks.Argument) bool { return !isService(a) }); at >= 0 {
+		return at
+	}
+	return len(f.inputs) - 1
+}
 
 func (f *form) index(name string) int {
 	return slices.IndexFunc(f.inputs, func(in *input) bool { return in.label == name })
@@ -124,6 +150,8 @@ func (f *form) handle(m *model, msg tea.Msg) tea.Cmd {
 		f.pick(f.talker)
 	case key == "shift+tab", key == "up":
 		f.at = (max(f.at, 0) + len(f.inputs) - 1) % len(f.inputs)
+	case f.at != onTalkers && len(f.inputs[f.at].choices) > 0:
+		f.inputs[f.at].choose(key)
 	default:
 		f.edit(msg)
 	}
@@ -145,16 +173,25 @@ func (f *form) edit(msg tea.Msg) {
 	}
 }
 
-func (f *form) request() (wire.Request, error) {
-	request := wire.Request{Env: f.env, Runbook: f.runbook.Name, Arguments: map[string]string{}}
-	last := len(f.inputs) - 1
-	for _, in := range f.inputs[:last] {
-		if in.value() != "" {
-			request.Arguments[in.label] = in.value()
+// request moves the focus to the first field whose value will not do.
+func (f *form) request() (request wire.Request, err error) {
+	request = wire.Request{Env: f.env, Runbook: f.runbook.Name, Arguments: map[string]string{}}
+	for i, argument := range f.runbook.Arguments {
+		value := cmp.Or(f.inputs[i].value(), f.presets[argument.Name])
+		if value == "" {
+			continue
+		}
+		if _, err := argument.Clean(value); err != nil {
+			f.at = i
+			return request, fmt.Errorf("%s: %w", argument.Name, err)
+		}
+		request.Arguments[argument.Name] = value
+	}
+	if f.duration != nil {
+		if request.For, err = lifetime(f.duration.value(), 0); err != nil {
+			f.at = len(f.inputs) - 1
 		}
 	}
-	var err error
-	request.For, err = lifetime(f.inputs[last].value(), 0)
 	return request, err
 }
 
@@ -177,11 +214,20 @@ func (f *form) card(width int) card {
 		c.body = append(append(c.body, f.drawTalkers(width)...), nil)
 	}
 	focus := len(c.body) - 1 - len(f.talkers) + f.talker
+	margin := labelWidth
+	for _, in := range f.inputs {
+		margin = min(max(margin, text(in.label).Width()+3), width/2)
+	}
 	for i, in := range f.inputs {
 		if i == f.at {
 			focus = len(c.body)
 		}
-		c.body = append(c.body, in.draw(width, i == f.at))
+		const valueWidth = 16
+		line := in.draw(width, margin, i == f.at)
+		if line.Width() < margin+valueWidth {
+			line = widget.Join(line.Fit(margin+valueWidth), muted(f.help(i)))
+		}
+		c.body = append(c.body, line)
 	}
 	f.Reveal(focus)
 	if c.foot = problem(f.err, width); f.err == nil {
@@ -204,19 +250,29 @@ func (f *form) drawTalkers(width int) []widget.Line {
 	return lines
 }
 
+func (f *form) help(at int) string {
+	if f.inputs[at] == f.duration {
+		return "how long it lasts"
+	}
+	return f.runbook.Arguments[at].Help
+}
+
 // advice is the help for whatever has the focus.
 func (f *form) advice() string {
-	switch f.at {
-	case onTalkers:
+	switch {
+	case f.at == onTalkers:
 		return "Choose a talker, or tab to the fields and give one of " + strings.Join(f.runbook.OneOf, ", ") + "."
-	case len(f.inputs) - 1:
-		return "How long it lasts before it lifts by itself: 90s, 30m, 2h."
+	case f.inputs[f.at] == f.duration:
+		return "How long it lasts: 90s, 30m, 2h. The preview says how it ends."
 	}
 	argument := f.runbook.Arguments[f.at]
 	if offer, _ := f.world.offer(f.remedy); isService(argument) && len(offer.Services) > 0 {
 		return "It can act on " + actsOn(offer) + "."
 	}
-	return cmp.Or(argument.Help, string(argument.Type))
+	if f.presets[argument.Name] != "" {
+		return "Enter previews all of them, by name. For fewer, type their names with commas between them."
+	}
+	return words(sentence(argument.Help), formats[argument.Type])
 }
 
 func (f *form) hints() []hint {

@@ -57,7 +57,7 @@ func (m *model) header() widget.Line {
 		readOnly = widget.Text(themes.Badge, " READ-ONLY ")
 	}
 	if w.paused() {
-		paused = widget.Text(themes.Alarm, " PAUSED "+plain.Duration(w.now.Sub(w.pausedAt))+" ")
+		paused = widget.Text(themes.Alarm, " VIEW PAUSED "+plain.Duration(w.now.Sub(w.pausedAt))+" ")
 	}
 	left := widget.Separated(widget.Space(2), widget.Text(themes.Accent, " spillway"), envs, readOnly, paused, w.sourceSummary())
 	right := text(" " + w.now.Format(time.TimeOnly) + " ")

@@ -21,7 +21,7 @@ var (
 	dialogHelp = topic{"Dialogs", []hint{
 		{"tab shift+tab", "next or previous field"},
 		{"enter", "go on; at the buttons, press the chosen one"},
-		{"right left", "choose a button; Cancel is always chosen first"},
+		{"right left", "choose a button, with Cancel always first; or a field's value"},
 		{"up down", "choose from a list, or scroll a long preview"},
 		{"o", "after a refusal, override the guard, on the record"},
 		{"esc", "go back a step"},

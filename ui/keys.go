@@ -6,6 +6,8 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+
+	"github.com/spillway-console/spillway/internal/wire"
 )
 
 // A binding is one line of the key table, from which come dispatch, the footer,
@@ -25,9 +27,15 @@ func keyTable() []binding {
 	return slices.Concat(
 		grouped("Act", []binding{
 			{keys: []string{"enter"}, help: "open the selected row", do: plainly((*model).openSelection), hint: func(_ *model, s selection) string { return s.verb }},
+			approveOrder.binding("a", "review a colleague's plan, and approve it"),
+			pauseOrder.binding("P", "pause a run"),
+			resumeOrder.binding("R", "resume a run that is paused, at a checkpoint or stopped"),
+			{keys: []string{"A"}, help: "abort a run; withdraw or turn down a plan that awaits approval", do: plainly(abortOrder.give), hint: abortHint},
+			{keys: []string{"w"}, help: "watch a run's progress", do: plainly(watchOrder.give), hint: watchHint},
 			{keys: []string{"r"}, help: "pick a runbook for the selected service", do: plainly((*model).pickRunbook), hint: always("runbook")},
-			{keys: []string{"u"}, help: "undo an override", do: plainly((*model).undo), hint: whileInForce("undo")},
-			{keys: []string{"e"}, help: "extend an override", do: plainly((*model).extend), hint: whileInForce("extend")},
+			{keys: []string{"u"}, help: "undo an override, or ramp back what a stopped run kept out", do: plainly(undoOrder.give), hint: undoHint},
+			extendOrder.binding("e", "extend an override"),
+			{keys: []string{"]", "["}, help: "on the Runbooks tab: the next service, or the one before", do: (*model).nextPatient, hint: patientHint},
 		}),
 		grouped("Look", []binding{
 			{keys: []string{"esc"}, help: "clear the filter, go back, or stop a search", do: goBack, hint: backHint},
@@ -35,7 +43,7 @@ func keyTable() []binding {
 			{keys: []string{":"}, help: "type a command; tab completes it", do: plainly((*model).askCommand), hint: always("command")},
 			{keys: []string{"t"}, help: "find a transaction in the logs", do: plainly((*model).askTransaction), hint: always("transaction")},
 			{keys: []string{"s", "S"}, help: "sort by the next column; reverse the order", do: (*model).cycleSort, hint: onLists("sort")},
-			{keys: []string{"p"}, help: "pause the readings, or resume", do: plainly((*model).togglePause), hint: pauseHint},
+			{keys: []string{"p"}, help: "pause the readings, or resume them; on a run's page, as P", do: plainly((*model).togglePause), hint: pauseHint},
 			{keys: []string{"c"}, help: "copy the selection, over SSH too", do: plainly((*model).copySelection), hint: always("copy")},
 			{keys: []string{"i"}, help: "list the sources, with state, age and error", do: plainly((*model).showSources), hint: always("sources")},
 			{keys: []string{"m"}, help: "give the mouse to the terminal, or take it back", do: plainly((*model).toggleMouse)},
@@ -78,8 +86,23 @@ func always(verb string) func(*model, selection) string {
 	return func(*model, selection) string { return verb }
 }
 
-func whileInForce(verb string) func(*model, selection) string {
-	return func(m *model, _ selection) string { return when(len(m.world.active.Overrides) > 0, verb) }
+func abortHint(m *model, s selection) string {
+	if s.override != nil && awaitsApproval(*s.override) {
+		return when(s.override.Mine, "withdraw") + when(!s.override.Mine, "turn down")
+	}
+	return when(s.override != nil, abortOrder.hint(m, s))
+}
+
+func watchHint(m *model, s selection) string { return when(s.override == nil, watchOrder.hint(m, s)) }
+
+// undoHint leaves a run that is under way to the key that aborts it.
+func undoHint(m *model, s selection) string {
+	undone := func(o wire.Override) bool { return !abortOrder.suits(o) }
+	return order{verb: undoOrder.verb, suits: undone}.hint(m, s)
+}
+
+func patientHint(m *model, _ selection) string {
+	return when(m.screen() == m.tabs[runbooksTab] && len(m.world.snapshot.Services) > 1, "next service")
 }
 
 func onLists(verb string) func(*model, selection) string {
@@ -90,17 +113,19 @@ func onLists(verb string) func(*model, selection) string {
 }
 
 func backHint(m *model, _ selection) string {
-	if list, ok := m.screen().(list); ok {
-		return when(list.Filter() != "", "clear filter")
+	list, ok := m.screen().(list)
+	if ok && list.Filter() != "" {
+		return "clear filter"
 	}
-	return "back"
+	return when(!ok || len(m.pages) > 0, "back")
 }
 
 func pauseHint(m *model, _ selection) string {
 	if m.world.paused() {
-		return "resume"
+		return "resume view"
 	}
-	return "pause"
+	_, onRun := m.screen().(*runPage)
+	return when(!onRun, "pause view")
 }
 
 func move(lines, pages int) func(*model, string) tea.Cmd {
@@ -150,6 +175,9 @@ func (m *model) cycleSort(key string) tea.Cmd {
 }
 
 func (m *model) togglePause() tea.Cmd {
+	if _, onRun := m.screen().(*runPage); onRun && !m.world.paused() { // a still screen must not pass for a paused run
+		return pauseOrder.give(m)
+	}
 	if !m.world.paused() {
 		m.world.pausedAt = m.world.now
 		return nil

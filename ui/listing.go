@@ -18,7 +18,8 @@ type listing[K comparable, T any] struct {
 	choose  func(T) selection
 	// empty explains a table with no rows: a headline, then paragraphs.
 	empty func() []string
-	// warnings, if set, go above the table.
+	// warnings and intro, if set, go above the table.
+	intro    func(width int) []widget.Line
 	warnings func() []string
 	panel    func(row T, width, height int) []widget.Line
 	// reserved is how many lines the panel keeps however long the table is.
@@ -72,6 +73,9 @@ func (l *listing[K, T]) draw(width, height int) []widget.Line {
 	lines := []widget.Line{widget.Rule(l.heading(), l.remark(), width)}
 	if l.warnings != nil {
 		lines = append(lines, warn(l.warnings(), width, height/3)...)
+	}
+	if l.intro != nil {
+		lines = append(lines, l.intro(width)...)
 	}
 	l.above = len(lines) - 1
 	room := height - len(lines)

@@ -16,6 +16,8 @@ type menu struct {
 	title string
 	items []menuItem
 	at    int
+	// grow, if set, adds the items that have come since.
+	grow func()
 }
 
 type menuItem struct {

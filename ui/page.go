@@ -119,6 +119,17 @@ func (s *sheet) addLine(label string, line widget.Line) {
 	s.lines = append(s.lines, widget.Join(muted(label).Fit(s.margin), line))
 }
 
+// addAs gives the label a colour of its own.
+func (s *sheet) addAs(role themes.Role, label, paragraph string) {
+	s.lines = append(s.lines, widget.Hang(widget.Text(role, label).Fit(s.margin), themes.Text, paragraph, s.width)...)
+}
+
+func (s *sheet) addCommands(commands []string) {
+	for _, command := range commands {
+		s.lines = append(s.lines, widget.Beside(s.margin, []widget.Line{muted("  send")}, widget.Verbatim(themes.Action, command, s.width-s.margin))...)
+	}
+}
+
 // gap adds one blank line between paragraphs.
 func (s *sheet) gap() {
 	if n := len(s.lines); n > 0 && s.lines[n-1] != nil {

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -30,6 +31,8 @@ type question struct {
 const (
 	pollEvery   = 1500 * time.Millisecond
 	detailEvery = 4500 * time.Millisecond
+	// followEvery is for a run, and comes round with each second.
+	followEvery = 500 * time.Millisecond
 )
 
 func ask[T any](q *question, every time.Duration, work func() (T, error), then func(T, error)) tea.Cmd {
@@ -50,6 +53,8 @@ func (q *question) hurry() { q.asked = time.Time{} }
 type polls struct {
 	active, audit, survey question
 	backfilled            []fleet.Key
+	// announced is when the last run that was told of ended.
+	announced time.Time
 }
 
 // poll asks whatever is due.
@@ -61,14 +66,26 @@ func (m *model) poll() tea.Cmd {
 	if page, ok := m.screen().(*detailPage); ok && (!m.world.paused() || page.detail == nil) {
 		cmds = append(cmds, page.ask(m))
 	}
+	for _, page := range m.pages {
+		if page, ok := page.(*runPage); ok {
+			cmds = append(cmds, page.ask(m))
+		}
+	}
 	return tea.Batch(cmds...)
 }
 
 func (m *model) askActive() tea.Cmd {
 	work := func() (wire.Active, error) { return m.Desk.Active(m.ctx), nil }
-	return ask(&m.polls.active, pollEvery, work, func(active wire.Active, _ error) {
+	every := pollEvery
+	if slices.ContainsFunc(m.world.active.Overrides, isRun) {
+		every = followEvery
+	}
+	return ask(&m.polls.active, every, work, func(active wire.Active, _ error) {
 		m.world.active = active
 		m.refreshTab(runbooksTab)
+		if len(m.pages) > 0 {
+			m.screen().refresh()
+		}
 	})
 }
 
@@ -78,8 +95,28 @@ func (m *model) askAudit() tea.Cmd {
 		if m.world.auditErr = err; len(entries) != len(m.world.audit) && (err == nil || len(entries) > 0) {
 			m.world.audit = entries
 			m.screen().refresh()
+			m.announceEnding()
 		}
 	})
+}
+
+// announceEnding tells of a run that has just ended, since its line in the strip goes without a word.
+func (m *model) announceEnding() {
+	since := cmp.Or(m.polls.announced, m.world.opened)
+	for _, entry := range slices.Backward(m.world.audit) {
+		if !entry.Time.After(since) {
+			return
+		}
+		if entry.Run == nil {
+			continue
+		}
+		if page, ok := m.screen().(*runPage); !ok || page.subject.ID != entry.ID {
+			role, _ := runState(*entry.Run)
+			m.notice = notice{role, words(entry.Runbook, entry.Target) + " has ended: " + entry.Run.Message}
+		}
+		m.polls.announced = entry.Time
+		return
+	}
 }
 
 func (m *model) askSurvey() tea.Cmd {
@@ -89,6 +126,9 @@ func (m *model) askSurvey() tea.Cmd {
 		m.refreshTab(runbooksTab)
 		if form, ok := m.dialog.(*form); ok {
 			form.offer(m.world)
+		}
+		if menu, ok := m.dialog.(*menu); ok && menu.grow != nil {
+			menu.grow()
 		}
 	})
 }

@@ -79,6 +79,7 @@ func (w *world) stateColumn() rowColumn { return rowColumn{Title: "STATE", Width
 func (w *world) chooseRow(row *fleet.Row) selection {
 	return selection{
 		service: &row.ServiceKey,
+		breaker: when(row.Kind == fleet.Breaker, row.Name),
 		text:    func() string { return dotted(w.verdict(row), summary(row)).String() },
 		verb:    "details",
 		open:    func(m *model) tea.Cmd { return m.showPage(newDetail(w, row.Key)) },

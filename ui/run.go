@@ -25,7 +25,7 @@ func (m *model) runCommand(_, rest string) tea.Cmd {
 	if err != nil {
 		return m.complain(err.Error())
 	}
-	return tea.Batch(m.freshSurvey(), m.fillIn(r, "", given))
+	return tea.Batch(m.freshSurvey(), m.fillIn(r, origin{}, given))
 }
 
 func (w *world) readRun(line string) (r remedy, given map[string]string, err error) {

@@ -39,8 +39,12 @@ type list interface {
 // A selection is what is under the cursor. Any part may be missing.
 type selection struct {
 	// lost is set when the selected row has gone, and none has been chosen since.
-	lost     bool
-	service  *fleet.ServiceKey
+	lost bool
+	// ended is set on the page of a run that is over, where no order may fall to another.
+	ended   bool
+	service *fleet.ServiceKey
+	// breaker is the selected row's name, if it is a breaker.
+	breaker  string
 	override *wire.Override
 	text     func() string
 	// verb says in the footer what open does.
@@ -86,6 +90,9 @@ func (m *model) screen() screen {
 }
 
 func (m *model) showTab(tab int) tea.Cmd {
+	if s := m.screen().selection(); s.service != nil && m.world.service(*s.service) != nil {
+		m.world.patient = *s.service
+	}
 	m.tab, m.pages = (tab+len(tabs))%len(tabs), nil
 	m.screen().refresh()
 	return m.poll()

@@ -269,7 +269,7 @@ func TestMouse(t *testing.T) {
 		click("catalog")
 		o.sees(`catalog pool db · ok`, `INSTANCE `)
 		click("IN FORCE")
-		o.sees(`\d+ runbooks`)
+		o.sees(`Runbooks for catalog`)
 	})
 }
 

@@ -55,6 +55,10 @@ func (w *world) sourceSummary() widget.Line {
 	var parts []widget.Line
 	for _, kind := range order {
 		sources := byKind[kind]
+		if kind == agentKind {
+			parts = append(parts, agentCount(sources))
+			continue
+		}
 		worst, state := sources[0], sourceState(sources[0])
 		if len(sources) > 1 {
 			same := len(slices.DeleteFunc(slices.Clone(sources), func(s fleet.Source) bool { return s.State != worst.State }))
@@ -85,8 +89,12 @@ func (w *world) sourceAlert(width int) []widget.Line {
 		return nil
 	}
 	message := failing[0].Error
-	if len(failing) > 1 {
+	switch {
+	case len(failing) == 1:
+	case slices.ContainsFunc(failing, func(s fleet.Source) bool { return s.Kind != agentKind }):
 		message = fmt.Sprintf("%d sources fail (i lists them). %s", len(failing), message)
+	default:
+		message = fmt.Sprintf("%d agents fail (:agents lists them). %s", len(failing), message)
 	}
 	return atMost(2, widget.Hang(widget.Text(sourceRoles[failing[0].State], " ▲ "), themes.Text, message, width-2))
 }
@@ -97,23 +105,36 @@ func (m *model) showSources() tea.Cmd {
 
 func (w *world) describeSources(width int) []widget.Line {
 	s := sheet{width: width - 2, margin: 12}
+	var wellAgents []string
 	for _, source := range w.worstSources() {
-		age := "it has never answered"
-		if !source.SeenAt.IsZero() {
-			age = "its newest data is " + plain.Duration(w.now.Sub(source.SeenAt)) + " old"
+		if source.Kind == agentKind && source.State == fleet.SourceOK && len(source.Notes) == 0 {
+			wellAgents = append(wellAgents, source.Name)
+			continue
 		}
-		if source.Interval > 0 {
-			age += "; read every " + source.Interval.Round(10*time.Millisecond).String()
-		}
-		s.lines = append(s.lines, widget.Join(sourceState(source).Fit(s.margin), dotted(title(source.Kind+" "+source.Name), muted(source.Env))))
-		s.add("  age", themes.Text, age)
-		s.add("  error", themes.Degraded, source.Error)
-		s.add("  found", themes.Text, strings.Join(source.Packs, ", "))
-		s.addList("  note", themes.Text, source.Notes)
+		w.describeSource(&s, source)
+		s.gap()
+	}
+	if wellAgents != nil {
+		s.addAs(themes.OK, "ok", plural(len(wellAgents), "agent")+" (:agents lists them): "+strings.Join(wellAgents, ", "))
 		s.gap()
 	}
 	s.addList("logs", themes.Text, w.logs())
 	s.gap()
 	s.addList("levers", themes.Degraded, w.active.Silent)
 	return widget.Indent(1, s.lines)
+}
+
+func (w *world) describeSource(s *sheet, source fleet.Source) {
+	age := "it has never answered"
+	if !source.SeenAt.IsZero() {
+		age = "its newest data is " + plain.Duration(w.now.Sub(source.SeenAt)) + " old"
+	}
+	if source.Interval > 0 {
+		age += "; read every " + source.Interval.Round(10*time.Millisecond).String()
+	}
+	s.lines = append(s.lines, widget.Join(sourceState(source).Fit(s.margin), dotted(title(source.Kind+" "+source.Name), muted(source.Env))))
+	s.add("  age", themes.Text, age)
+	s.add("  error", themes.Degraded, source.Error)
+	s.add("  found", themes.Text, strings.Join(source.Packs, ", "))
+	s.addList("  note", themes.Text, source.Notes)
 }

@@ -95,6 +95,31 @@ func TestWideNamesLineUpAndFiguresOutlastThem(t *testing.T) {
 	})
 }
 
+func TestRunsFitEverySizeInASCIIAndStayText(t *testing.T) {
+	for _, odd := range []string{"", strings.Repeat("a\x1b[2J\r", 40)} {
+		operate(t, withRuns, func(o *operator) {
+			o.model.ASCII = true
+			run := o.desk.runs["r4mp"]
+			run.Steps[2].Server, run.Steps[2].Detail, run.Steps[2].Verdicts, run.Message = "s"+odd, odd, []string{odd}, odd
+			o.desk.set(run)
+			for _, keys := range [][]string{
+				{"6"}, {"esc", ":watch r4mp", "enter"}, {"P"}, {"esc", "A"}, {"esc", "enter"}, {"1", "a"}, {"esc", ":agents", "enter"},
+				{"1", "r", "#restart"}, {"enter"}, {"esc", "esc", "r", "#force-breaker"},
+			} {
+				o.press(keys...)
+				for _, size := range [][2]int{{0, 0}, {smallestWidth, smallestHeight}, {200, 50}, {80, 24}} {
+					o.resize(size[0], size[1])
+					o.fits()
+					drawn := styling.ReplaceAllString(o.model.View().Content, "")
+					if strings.ContainsFunc(drawn, func(r rune) bool { return r > '~' || r < ' ' && r != '\n' }) {
+						o.t.Fatalf("%q", drawn)
+					}
+				}
+			}
+		})
+	}
+}
+
 func TestASCIIIsPure(t *testing.T) {
 	operate(t, withBlock, func(o *operator) {
 		o.model.ASCII = true
@@ -164,11 +189,11 @@ func TestACalmScreenChangesOnlyItsClock(t *testing.T) {
 // Without the right arrow nothing can be confirmed, whatever else happens.
 func TestRandomUseChangesNothingAndAlwaysFits(t *testing.T) {
 	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(namedKeys)), func(key string) bool { return key == "right" })
-	keys = append(keys, strings.Split("enter enter r r u e o y j k g G s S p c i t ? / : 1 2 3 4 5 6 7 8 order-77 resize publish click", " ")...)
+	keys = append(keys, strings.Split("enter enter r r u e w a P R A ] o y j k g G s S p c i t ? / : 1 2 3 4 5 6 7 8 order-77 resize publish click", " ")...)
 	rapid.Check(t, func(r *rapid.T) {
 		steps := rapid.SliceOfN(rapid.SampledFrom(keys), 30, 60).Draw(r, "steps")
 		numbers := rapid.SliceOfN(rapid.IntRange(0, 100), len(steps), len(steps)).Draw(r, "numbers")
-		operate(t, withBlock, func(o *operator) {
+		operate(t, withRuns, func(o *operator) {
 			o.desk.guard, o.desk.passable = wire.Guard(when(numbers[0]%2 == 0, "blast-radius")), true
 			for i, step := range steps {
 				switch n := numbers[i]; step {

@@ -33,9 +33,36 @@ var outcomes = map[wire.Outcome]struct {
 	wire.OutcomeExpired:   {themes.Action, true},
 	wire.OutcomePutBack:   {themes.Degraded, true},
 	wire.OutcomeSwept:     {themes.Muted, false},
+	wire.OutcomeOverdue:   {themes.Degraded, false},
+
+	wire.OutcomeRequested:  {themes.Degraded, false},
+	wire.OutcomeApproved:   {themes.Action, false},
+	wire.OutcomePaused:     {themes.Degraded, false},
+	wire.OutcomeResumed:    {themes.Action, false},
+	wire.OutcomeAborted:    {themes.Degraded, false},
+	wire.OutcomeStopped:    {themes.Critical, false},
+	wire.OutcomeDone:       {themes.OK, false},
+	wire.OutcomeRestarting: {themes.Action, true},
+	wire.OutcomeStepPassed: {themes.OK, true},
+	wire.OutcomeStepFailed: {themes.Critical, true},
 }
 
-func outcomeWord(o wire.Outcome) string { return strings.ReplaceAll(string(o), "_", " ") }
+// changesTarget reports whether a chart marks the entry. A run that stops changes something if it keeps a server out.
+func changesTarget(e wire.AuditEntry) bool {
+	return outcomes[e.Outcome].changed || e.Run != nil && keptOut(*e.Run) != nil
+}
+
+func outcomeWords(e wire.AuditEntry) string {
+	switch e.Outcome {
+	case wire.OutcomeRequested:
+		return "asked for approval"
+	case wire.OutcomeStepPassed:
+		return words(e.Server, "passed a step")
+	case wire.OutcomeStepFailed:
+		return words(e.Server, "failed a step")
+	}
+	return words(strings.ReplaceAll(string(e.Outcome), "_", " "), e.Server)
+}
 
 // mostActions bounds the journal's share of the Timeline; `spillway audit` has it all.
 const mostActions = 5000
@@ -55,7 +82,7 @@ type eventKey struct {
 
 func (e event) key() eventKey {
 	if e.action != nil {
-		return eventKey{at: e.at.UnixNano(), id: e.action.ID, what: string(e.action.Outcome)}
+		return eventKey{at: e.at.UnixNano(), id: e.action.ID, what: outcomeWords(*e.action)}
 	}
 	return eventKey{at: e.at.UnixNano(), row: e.transition.Key, what: e.transition.To}
 }
@@ -76,7 +103,7 @@ func (e event) subject() string {
 
 func (e event) change() widget.Line {
 	if e.action != nil {
-		return widget.Text(outcomes[e.action.Outcome].role, "▲ "+outcomeWord(e.action.Outcome))
+		return widget.Text(outcomes[e.action.Outcome].role, "▲ "+outcomeWords(*e.action))
 	}
 	t := e.transition
 	return widget.Join(muted(when(t.From != "", t.From+" → ")), widget.Text(healthRoles[t.Health], t.To))
@@ -84,6 +111,9 @@ func (e event) change() widget.Line {
 
 func (e event) cause() widget.Line {
 	if a := e.action; a != nil {
+		if a.Server != "" || a.Run != nil { // the run's reason stands with its start
+			return text(a.Detail)
+		}
 		return dotted(text(a.Owner), text(a.Reason), muted(a.Detail))
 	}
 	return text(e.transition.Why)
@@ -133,6 +163,11 @@ func (w *world) chooseEvent(e event) selection {
 		if e.transition != nil {
 			return m.showPage(newDetail(w, e.transition.Key))
 		}
+		if a := e.action; a.Run != nil {
+			ended := unlisted(*a.Run)
+			ended.Env, ended.Owner, ended.Reason, ended.Services, ended.Agents = a.Env, a.Owner, a.Reason, a.Services, a.Agents
+			return m.showRun(ended)
+		}
 		return m.showPage(&textPage{title: e.subject(), lay: func(width int) []widget.Line {
 			return widget.Indent(1, w.describeEvent(e, width-2))
 		}})
@@ -160,6 +195,7 @@ func (w *world) describeEvent(e event, width int) []widget.Line {
 		s.add("Overrode", themes.Degraded, strings.Join(a.Passed, ", "))
 		s.add("Acts on", themes.Text, strings.Join(a.Services, ", "))
 		s.add("ID", themes.Text, a.ID)
+		s.add("Agents", themes.Text, strings.Join(agentNames(a.Agents), ", "))
 	}
 	return s.lines
 }

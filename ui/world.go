@@ -6,6 +6,7 @@ import (
 
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/runbooks"
 	"github.com/spillway-console/spillway/ui/widget"
@@ -29,6 +30,8 @@ type world struct {
 	audit    []wire.AuditEntry
 	auditErr error
 	survey   wire.Survey
+	// patient is the service that the Runbooks tab is for.
+	patient fleet.ServiceKey
 }
 
 type tally [fleet.Critical + 1]int
@@ -66,15 +69,14 @@ func (w *world) service(key fleet.ServiceKey) *fleet.Service {
 
 // row returns a row, or a service as a row, or nil if it is no longer listed.
 func (w *world) row(key fleet.Key) *fleet.Row {
-	service := w.service(key.ServiceKey)
-	if service == nil {
-		return nil
-	}
-	if key.Kind == "" {
+	rows := w.snapshot.Rows[key.Kind] // a balancer's own rows belong to no service
+	if service := w.service(key.ServiceKey); service != nil && key.Kind == "" {
 		return asRow(service)
+	} else if service != nil {
+		rows = service.Rows
 	}
-	if at := slices.IndexFunc(service.Rows, func(row *fleet.Row) bool { return row.Key == key }); at >= 0 {
-		return service.Rows[at]
+	if at := slices.IndexFunc(rows, func(row *fleet.Row) bool { return row.Key == key }); at >= 0 {
+		return rows[at]
 	}
 	return nil
 }
@@ -102,7 +104,7 @@ func (w *world) actionsOn(service fleet.ServiceKey, since time.Time) []wire.Audi
 		if entry.Time.Before(since) {
 			break
 		}
-		if outcomes[entry.Outcome].changed && entry.Env == service.Env && slices.Contains(entry.Services, service.Service) {
+		if changesTarget(entry) && entry.Env == service.Env && slices.Contains(entry.Services, service.Service) {
 			actions = append(actions, entry)
 		}
 	}
@@ -131,4 +133,9 @@ func (w *world) clock(at time.Time) string {
 		return at.Format("Jan 2 15:04:05")
 	}
 	return at.Format(time.TimeOnly)
+}
+
+// moment writes a time to come: "at 14:33:27, in 30m".
+func (w *world) moment(at time.Time) string {
+	return "at " + w.clock(at) + ", in " + plain.Duration(max(at.Sub(w.now), 0))
 }

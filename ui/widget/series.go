@@ -72,9 +72,20 @@ func Gauge(role themes.Role, used, limit fleet.Value, width int) Line {
 	if !known || !limited || most <= 0 {
 		return nil
 	}
+	filled := cellsFilled(n, most, width)
+	return Text(role, strings.Repeat("■", filled)).Add(themes.Border, strings.Repeat("·", width-filled))
+}
+
+// Progress draws how much of a job is done, by the same rule as Gauge.
+func Progress(role themes.Role, done, total, width int) Line {
+	filled := cellsFilled(float64(done), float64(max(total, 1)), width)
+	return Text(role, strings.Repeat("▰", filled)).Add(themes.Muted, strings.Repeat("▱", width-filled))
+}
+
+func cellsFilled(n, most float64, width int) int {
 	filled := level(n, most, width)
 	if n > 0 && n < most {
-		filled = min(max(filled, 1), width-1)
+		return min(max(filled, 1), width-1)
 	}
-	return Text(role, strings.Repeat("■", filled)).Add(themes.Border, strings.Repeat("·", width-filled))
+	return filled
 }
