@@ -36,7 +36,7 @@ func servePools(b *testing.B, pools, irrelevant int) string {
 func benchmarkSource(b *testing.B, source config.Source, pools int) {
 	refresh := func(w *Watcher) {
 		result, err := w.feeds[0].Read(b.Context())
-		w.accept(w.feeds[0], result, err, time.Second)
+		w.accept(w.feeds[0], result, err, time.Second, true)
 		w.publish()
 		if got := len(w.Snapshot().Rows[fleet.Pool]); got != pools {
 			b.Fatalf("%d pools: %+v", got, w.Snapshot().Sources)

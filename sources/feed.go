@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/fleet"
@@ -30,6 +31,10 @@ type feed struct {
 	reader
 	// server is set for a source that has instances and history to fetch.
 	server *prometheus.Reader
+	// link is set, and reader is not, for an agent.
+	link *link
+	// tell, if set, is given each reading once it has been merged.
+	tell func(r *reading.Reading, merged time.Time)
 	// rest is how many times the length of a reading should pass before the next
 	// begins, to spare a shared server. Every source gets twice its length.
 	rest int
@@ -70,6 +75,9 @@ func (f *feed) open(source config.Source, set packs.Set, scope packs.Scope, env 
 		f.server, err = prometheus.NewReader(source, set, scope, env.Interval)
 		f.reader = f.server
 		return err
+	case source.Kind() == config.Agent:
+		f.link, err = newLink(source)
+		return err
 	case source.Kind() == config.HAProxy:
 		target = haproxy.Socket{Address: source.Address(), Timeout: cmp.Or(source.Timeout, scrape.Timeout)}
 	case source.Kind() == config.Gate:
@@ -102,6 +110,12 @@ func (f *feed) isSettled() bool {
 		return true
 	default:
 		return false
+	}
+}
+
+func (f *feed) settle() {
+	if !f.isSettled() {
+		close(f.settled)
 	}
 }
 

@@ -2,6 +2,7 @@ package sources
 
 import (
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/spillway-console/spillway/internal/fleet"
@@ -27,6 +28,8 @@ type model struct {
 	byName      []*service
 	unsorted    bool
 	transitions []fleet.Transition
+	// unpublished is how many of the last transitions no snapshot shares.
+	unpublished int
 	history     *history
 	// merges counts the readings, to mark what each has touched.
 	merges int
@@ -175,14 +178,28 @@ func (m *model) note(t *timeline, next fleet.Transition) time.Time {
 		return t.since
 	case t.state == "", m.meeting:
 	case t.state != next.To:
+		if next.At.Before(t.since) {
+			next.At = t.since
+		}
 		next.From, t.since = t.state, next.At
-		// Appending leaves the transitions in published snapshots as they are.
-		m.transitions = append(m.transitions[max(0, len(m.transitions)+1-mostTransitions):], next)
+		m.record(next)
 	case t.health != next.Health:
 		t.since = next.At
 	}
 	t.state, t.health = next.To, next.Health
 	return t.since
+}
+
+// record leaves the transitions in published snapshots as they are. One that an
+// agent tells of late takes its place in time.
+func (m *model) record(next fleet.Transition) {
+	kept := m.transitions[max(0, len(m.transitions)+1-mostTransitions):]
+	at := sort.Search(len(kept), func(i int) bool { return kept[i].At.After(next.At) })
+	if at < len(kept)-m.unpublished {
+		kept, m.unpublished = append(make([]fleet.Transition, 0, 2*len(kept)), kept...), len(kept)
+	}
+	m.transitions = slices.Insert(kept, at, next)
+	m.unpublished++
 }
 
 // sweep forgets what no source has mentioned for long.

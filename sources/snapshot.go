@@ -20,6 +20,7 @@ func (m *model) snapshot(now time.Time) *fleet.Snapshot {
 		})
 		m.unsorted = false
 	}
+	m.unpublished = 0
 	s := &fleet.Snapshot{At: now, Rows: map[fleet.Kind][]*fleet.Row{}, Transitions: slices.Clip(m.transitions)}
 	for _, health := range worstFirst {
 		for _, service := range m.byName {

@@ -23,6 +23,10 @@ const (
 
 // supervise reads one source until the watcher ends, one reading at a time.
 func (w *Watcher) supervise(f *feed) {
+	if f.link != nil {
+		w.follow(f)
+		return
+	}
 	defer f.Close()
 	failures, patience := 0, time.Duration(0)
 	for round := 0; w.ctx.Err() == nil; round++ {
@@ -46,10 +50,7 @@ func (w *Watcher) supervise(f *feed) {
 				result.Notes = append(result.Notes, fmt.Sprintf("a reading takes %s, so it is read every %s", took.Round(10*time.Millisecond), plain.Duration(period)))
 			}
 		}
-		w.accept(f, result, err, max(period, result.Interval))
-		if !f.isSettled() && (err != nil || !result.Warming || round > 0) {
-			close(f.settled)
-		}
+		w.accept(f, result, err, max(period, result.Interval), err != nil || !result.Warming || round > 0)
 		sleep(w.ctx, period-time.Since(began))
 	}
 }
@@ -65,8 +66,7 @@ func (w *Watcher) readOnce(f *feed, patience time.Duration) (reading.Reading, er
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		f.fail(fleet.SourceStale, fmt.Errorf("no answer for %s; check its load and the network", plain.Duration(patience)))
-		w.model.merge(f, &reading.Reading{Parts: targetsDown(f)}, time.Now())
-		signal(w.dirty)
+		w.take(f, readingOfDown(f), false)
 	})
 	defer func() {
 		if !overdue.Stop() {
@@ -76,8 +76,8 @@ func (w *Watcher) readOnce(f *feed, patience time.Duration) (reading.Reading, er
 	return f.Read(w.ctx)
 }
 
-// targetsDown returns the targets that a silent source itself was, as down.
-func targetsDown(f *feed) []reading.Part {
+// readingOfDown has only the targets that a silent source itself was, as down.
+func readingOfDown(f *feed) *reading.Reading {
 	var parts []reading.Part
 	for _, e := range f.entries {
 		for i, part := range e.parts {
@@ -88,7 +88,7 @@ func targetsDown(f *feed) []reading.Part {
 			}
 		}
 	}
-	return parts
+	return &reading.Reading{Parts: parts}
 }
 
 // backoff doubles with each failure, and is spread so that consoles do not retry in step.
@@ -97,11 +97,23 @@ func backoff(failures int, interval time.Duration) time.Duration {
 	return longest/2 + rand.N(longest/2+1)
 }
 
-func (w *Watcher) accept(f *feed, result reading.Reading, err error, period time.Duration) {
+// take merges a reading, whose status has been set, and passes it on.
+func (w *Watcher) take(f *feed, r *reading.Reading, settles bool) {
+	now := time.Now()
+	w.model.merge(f, r, now)
+	if settles {
+		f.settle()
+	}
+	if f.tell != nil {
+		f.tell(r, now)
+	}
+	signal(w.dirty)
+}
+
+func (w *Watcher) accept(f *feed, result reading.Reading, err error, period time.Duration, settles bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	defer signal(w.dirty)
-	w.model.merge(f, &result, time.Now())
+	defer w.take(f, &result, settles)
 	f.status.Notes = result.Notes
 	if err != nil {
 		f.status.Interval = result.Interval

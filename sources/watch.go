@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,6 +18,10 @@ import (
 
 // readLimit bounds Read, leaving its callers time to answer within 15 s.
 const readLimit = 12 * time.Second
+
+// pushedRest is the longest rest between snapshots, unless they are slow to
+// make, when agents push values that are due on screen at once.
+const pushedRest = 10 * time.Millisecond
 
 // A Watcher keeps reading its sources. Its methods are safe for concurrent use.
 type Watcher struct {
@@ -121,20 +126,24 @@ func signal(c chan<- struct{}) {
 // keepPublishing rests after each snapshot in proportion to its cost, so that
 // many sources cannot make it spin. Their readings are merged meanwhile.
 func (w *Watcher) keepPublishing() {
+	pushed := slices.ContainsFunc(w.feeds, func(f *feed) bool { return f.link != nil })
 	for {
 		select {
 		case <-w.dirty:
 		case <-w.ctx.Done():
 			return
 		}
-		began := time.Now()
-		w.publish()
+		cost := w.publish()
 		signal(w.changed)
-		sleep(w.ctx, min(20*time.Since(began), time.Second))
+		rest := min(20*cost, time.Second)
+		if pushed {
+			rest = min(rest, max(pushedRest, 4*cost))
+		}
+		sleep(w.ctx, rest)
 	}
 }
 
-func (w *Watcher) publish() {
+func (w *Watcher) publish() (cost time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	snapshot := w.model.snapshot(time.Now())
@@ -142,6 +151,7 @@ func (w *Watcher) publish() {
 		snapshot.Sources = append(snapshot.Sources, f.status)
 	}
 	w.snapshot.Store(snapshot)
+	return time.Since(snapshot.At)
 }
 
 func sleep(ctx context.Context, d time.Duration) {

@@ -15,6 +15,7 @@ import (
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/runbooks"
+	"github.com/spillway-console/spillway/sources"
 )
 
 // Settings say how a deployed agent runs.
@@ -43,6 +44,8 @@ type Deployed struct {
 	journal *actions.Journal
 	levers  *actions.Levers
 	runner  *actions.Runner
+	outlet  *sources.Outlet
+	meters  meters
 }
 
 const (
@@ -95,7 +98,12 @@ func (a *Deployed) Serve(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	a.ctx, a.journal, a.levers = ctx, actions.OpenJournal(a.Records), actions.NewLevers(openLever)
-	a.runner = actions.NewRunner(ctx, a.journal, a.levers, newWorld(ctx))
+	if a.outlet, err = sources.Offer(ctx, a.Environment); err != nil {
+		return wire.Usagef("%w", err)
+	}
+	world := newWorld(ctx)
+	world.own, a.meters = a.outlet.Watcher, newMeters(a.outlet.Watcher)
+	a.runner = actions.NewRunner(ctx, a.journal, a.levers, world)
 	if !a.Environment.ReadOnly {
 		a.runner.Resume()
 	}
@@ -103,6 +111,9 @@ func (a *Deployed) Serve(ctx context.Context) error {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.Handle("GET "+wire.CallsPath, a.admit(a.serveCalls))
+	mux.Handle("POST "+wire.SearchPath, a.admit(a.searchHandler()))
+	mux.Handle("GET "+wire.RowsPath, a.admit(a.serveRows))
+	mux.Handle("GET /metrics", a.admit(a.meters.ServeHTTP))
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10, ErrorLog: log.Default()}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	err = server.Serve(a.listener)
@@ -124,10 +135,12 @@ func (a *Deployed) admit(next http.HandlerFunc) http.HandlerFunc {
 		// Any page that an operator has open could otherwise reach an agent on loopback.
 		host, _, _ := net.SplitHostPort(r.Host)
 		if r.Header.Get("Origin") != "" || a.Dir == "" && !config.IsLoopback(host) {
+			a.meters.refused.WithLabelValues("browser").Inc()
 			http.Error(w, "browsers are not let in", http.StatusForbidden)
 			return
 		}
 		if _, ok := a.door.identify(r); !ok {
+			a.meters.refused.WithLabelValues("identity").Inc()
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, "the token or client certificate is missing or wrong", http.StatusUnauthorized)
 			return
@@ -136,6 +149,7 @@ func (a *Deployed) admit(next http.HandlerFunc) http.HandlerFunc {
 		case a.callers <- struct{}{}:
 			defer func() { <-a.callers }()
 		default:
+			a.meters.refused.WithLabelValues("busy").Inc()
 			http.Error(w, "too many callers", http.StatusServiceUnavailable)
 			return
 		}
@@ -161,6 +175,7 @@ func (a *Deployed) serveCalls(w http.ResponseWriter, r *http.Request) {
 		if !ok {
 			return wire.Reply{}, wire.Unwelcome{Status: http.StatusUnauthorized}
 		}
+		defer a.meters.calls.Inc()
 		return a.answer(id, call)
 	})
 }

@@ -20,6 +20,8 @@ const unasked = 30 * time.Second
 // A monitor reads an environment's sources only while overrides ask about them.
 type monitor struct {
 	ctx context.Context
+	// own is a deployed agent's watcher, which is always reading its one environment.
+	own *sources.Watcher
 
 	mu      sync.Mutex
 	watches map[string]watch
@@ -69,6 +71,9 @@ func healthIn(snapshot *fleet.Snapshot, service string) fleet.Health {
 }
 
 func (m *monitor) watcher(env config.Environment) *sources.Watcher {
+	if m.own != nil {
+		return m.own
+	}
 	identity, _ := json.Marshal(env.Sources)
 	key := env.Name + string(identity)
 	m.mu.Lock()

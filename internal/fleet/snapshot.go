@@ -42,7 +42,7 @@ func (s Service) Worst(kind Kind) *Row {
 // A Source is the condition of one place that data comes from.
 type Source struct {
 	Env string
-	// Kind is "prometheus", "scrape" or "haproxy". Name holds no credentials.
+	// Kind is "prometheus", "scrape", "haproxy" or "agent". Name holds no credentials.
 	Kind, Name string
 	State      SourceState
 	// Error names the thing, the cause and the next step, in one line.

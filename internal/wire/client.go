@@ -2,7 +2,6 @@ package wire
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"sync"
@@ -40,24 +39,36 @@ func (u Unwelcome) Error() string {
 	return fmt.Sprintf("answered %d %s; %s", u.Status, http.StatusText(u.Status), next)
 }
 
-// Dial connects to an agent. ctx bounds only the connecting.
-func Dial(ctx context.Context, url string, via *http.Client) (*Client, error) {
-	conn, response, err := websocket.Dial(ctx, url, &websocket.DialOptions{HTTPClient: via, Subprotocols: []string{Protocol}}) //nolint:bodyclose // Dial closes it
+// greet connects to a path of an agent, and reads its first message.
+func greet(ctx context.Context, url string, via *http.Client, readLimit int64) (conn *websocket.Conn, first Message, err error) {
+	options := &websocket.DialOptions{HTTPClient: via, Subprotocols: []string{Protocol}, CompressionMode: websocket.CompressionNoContextTakeover}
+	conn, response, err := websocket.Dial(ctx, url, options) //nolint:bodyclose // Dial closes it
 	if err != nil && response != nil {
-		return nil, Unwelcome{response.StatusCode}
+		return nil, first, Unwelcome{response.StatusCode}
 	} else if err != nil {
-		return nil, err
+		return nil, first, err
 	}
-	conn.SetReadLimit(MaxMessage)
-	var first Message
+	conn.SetReadLimit(readLimit)
 	if conn.Subprotocol() != Protocol {
-		err = fmt.Errorf("it does not speak %s; run the same version of spillway at both ends", Protocol)
-	} else if err = wsjson.Read(ctx, conn, &first); err == nil && first.Hello == nil {
-		err = errors.New("it did not introduce itself; check that it is a spillway agent")
+		err = ErrGarbled
+	} else {
+		err = wsjson.Read(ctx, conn, &first)
 	}
 	if err != nil {
 		_ = conn.CloseNow()
+	}
+	return conn, first, err
+}
+
+// Dial connects to an agent. ctx bounds only the connecting.
+func Dial(ctx context.Context, url string, via *http.Client) (*Client, error) {
+	conn, first, err := greet(ctx, url, via, MaxMessage)
+	if err != nil {
 		return nil, err
+	}
+	if first.Hello == nil {
+		_ = conn.CloseNow()
+		return nil, ErrGarbled
 	}
 	c := &Client{Hello: *first.Hello, conn: conn, waiting: map[int]chan Reply{}, closed: make(chan struct{})}
 	go c.receive()

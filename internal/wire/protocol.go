@@ -72,10 +72,12 @@ type Local struct {
 	Astray string `json:"astray,omitempty"`
 }
 
-// A Message is one message from an agent. The first is a Hello.
+// A Message is one message from an agent. The first is a Hello, or on a stream of rows a Welcome.
 type Message struct {
 	Hello *Hello `json:"hello,omitempty"`
 	Reply *Reply `json:"reply,omitempty"`
+
+	Welcome *Welcome `json:"welcome,omitempty"`
 }
 
 // Hello introduces an agent.

@@ -54,7 +54,7 @@ func (p *Plan) Collect(answers Answers) []reading.Part {
 }
 
 func (c collector) find(present promql.Vector) ([]reading.Part, map[owner]int) {
-	origin := &reading.Origin{Window: c.scope.Window, Tier: c.Rule.tier != ""}
+	origin := &reading.Origin{Window: c.scope.Window, Tier: c.Rule.tier != "", Stored: c.scope.MaxAge > 0}
 	for _, query := range c.Queries {
 		origin.Queries = append(origin.Queries, fleet.Query{Figure: query.figure, Source: c.scope.Source, PromQL: query.PromQL})
 	}

@@ -42,7 +42,32 @@ func (r *Reader) lostTargets(ctx context.Context, v *view, now time.Time, live [
 			lost[part.ServiceKey][part.Instance] = true
 		}
 	}
+	if r.ByInstance {
+		return eachTarget(lost, live), nil
+	}
 	return targetParts(lost, live), nil
+}
+
+// eachTarget has a part for every target, up or down, of the services that have lost one.
+func eachTarget(lost map[fleet.ServiceKey]map[string]bool, live []reading.Part) []reading.Part {
+	var parts []reading.Part
+	add := func(service fleet.ServiceKey, instance string, up float64) {
+		part := reading.Part{Key: fleet.Key{ServiceKey: service}, Instance: instance, Origin: &reading.Origin{}}
+		part.Set(reading.Up, up)
+		part.Set(reading.Instances, 1)
+		parts = append(parts, part)
+	}
+	for service, instances := range lost {
+		for instance := range instances {
+			add(service, instance, 0)
+		}
+	}
+	for i := range live {
+		if part := &live[i]; part.Kind != "" && lost[part.ServiceKey] != nil && part.Get(reading.Instances) > 0 {
+			add(part.ServiceKey, part.Instance, 1)
+		}
+	}
+	return parts
 }
 
 func targetParts(lost map[fleet.ServiceKey]map[string]bool, live []reading.Part) []reading.Part {

@@ -33,6 +33,9 @@ const (
 // A Reader reads one server. Read is for one goroutine; the rest may run beside it.
 type Reader struct {
 	api
+	// ByInstance, if set before the first reading, has each instance read by itself rather than rolled up.
+	ByInstance bool
+
 	set   packs.Set
 	scope packs.Scope
 	// interval is the user's; zero to follow the server's scrapes.
@@ -117,7 +120,7 @@ func (r *Reader) pace() time.Duration {
 
 func (r *Reader) scopeAt(now time.Time) packs.Scope {
 	scope := r.scope
-	scope.Metrics, scope.Labels, scope.RollUp = r.survey.metrics, r.survey.labels, true
+	scope.Metrics, scope.Labels, scope.RollUp = r.survey.metrics, r.survey.labels, !r.ByInstance
 	scope.Window, scope.MaxAge = r.survey.window(now), 3*cmp.Or(r.survey.slowest, pushInterval)+lateness
 	return scope
 }

@@ -2,6 +2,7 @@
 package reading
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -45,6 +46,16 @@ const (
 	Erratic // counters that keep dropping
 	measureCount
 )
+
+// Names are the measures as an agent's protocol has them.
+var Names = [measureCount]string{
+	Instances: "instances", Up: "up", Requests: "requests", Errors: "errors",
+	LatencySum: "latency_sum", LatencyCount: "latency_count", LatencyP99: "latency_p99",
+	Closed: "closed", Disabled: "disabled", HalfOpen: "half_open", Open: "open", Shed: "refused",
+	InUse: "in_use", Limit: "limit", Waiters: "waiters", WaitSum: "wait_sum", WaitCount: "wait_count", Timeouts: "timeouts",
+	Depth: "depth", Growth: "growth", Hits: "hits", Misses: "misses", Size: "size",
+	HealthyServers: "healthy_servers", Servers: "servers", Peak: "peak", Erratic: "erratic",
+}
 
 // A Rollup is how instances' values are combined, named as PromQL names it.
 type Rollup string
@@ -118,6 +129,13 @@ func (ms *Measures) Add(m Measure, value float64) {
 	default:
 		ms.values[m] += value
 	}
+}
+
+// Equal reports whether two instances' measures are the same, taking NaN to equal itself.
+func (ms *Measures) Equal(other *Measures) bool {
+	same := func(a, b float64) bool { return cmp.Compare(a, b) == 0 }
+	return ms.present == other.present && slices.EqualFunc(ms.values[:], other.values[:], same) &&
+		slices.EqualFunc(ms.Buckets, other.Buckets, func(a, b promql.Bucket) bool { return a.UpperBound == b.UpperBound && same(a.Count, b.Count) })
 }
 
 // Merge rolls another instance's measures into ms.

@@ -21,7 +21,9 @@ type Origin struct {
 	// Window is the time that rates cover; zero while there are none.
 	Window time.Duration
 	// Tier is true for rows that belong to no one service.
-	Tier    bool
+	Tier bool
+	// Stored is true for what a server scraped earlier, which is older than a direct reading.
+	Stored  bool
 	Queries []fleet.Query
 }
 
@@ -47,16 +49,9 @@ const ErraticHint = "counters keep dropping, so their rates are unknown; scrape 
 // instances together stand against each rollup, and whichever covers the most
 // instances wins. It also returns the index of a part that it used.
 func Combine(parts []*Part) (total Measures, used int) {
-	seen := map[string]bool{}
-	for i, part := range parts {
-		if part.Instance == "" || seen[part.Instance] {
-			continue
-		}
-		if len(parts) > 1 {
-			seen[part.Instance] = true
-		}
-		total.Merge(&part.Measures)
-		if part.Origin.Window >= parts[used].Origin.Window || parts[used].Instance == "" {
+	for _, i := range oneEach(parts) {
+		total.Merge(&parts[i].Measures)
+		if parts[i].Origin.Window >= parts[used].Origin.Window || parts[used].Instance == "" {
 			used = i
 		}
 	}
@@ -66,4 +61,29 @@ func Combine(parts []*Part) (total Measures, used int) {
 		}
 	}
 	return total, used
+}
+
+// oneEach returns the index of the best part of each instance. Of equals, that is the last, which is the newest.
+func oneEach(parts []*Part) []int {
+	chosen, places := make([]int, 0, len(parts)), make(map[string]int, len(parts))
+	for i, part := range parts {
+		switch place, seen := places[part.Instance]; {
+		case part.Instance == "":
+		case !seen:
+			places[part.Instance], chosen = len(chosen), append(chosen, i)
+		case part.worth() >= parts[chosen[place]].worth():
+			chosen[place] = i
+		}
+	}
+	return chosen
+}
+
+// worth ranks what different sources say of one instance.
+func (p *Part) worth() (rank int) {
+	for _, merit := range [...]bool{p.Get(Instances) > 0, p.Get(Up) > 0, p.Origin.Window > 0, !p.Origin.Stored} {
+		if rank *= 2; merit {
+			rank++
+		}
+	}
+	return rank
 }

@@ -120,6 +120,10 @@ func IsHTML(body []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(body), []
 // Close ends the connections that are kept for the next call.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
+func cutShort(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET)
+}
+
 func (c *Client) explain(err error) error {
 	// A url.Error repeats the URL, whose query may hold a secret.
 	if failed, ok := errors.AsType[*url.Error](err); ok {
@@ -141,7 +145,7 @@ func (c *Client) explain(err error) error {
 		return fmt.Errorf("its TLS certificate is not trusted (%w); give its authority with --ca-file, and use a name that it covers", certificate.Err)
 	case errors.Is(err, http.ErrSchemeMismatch):
 		return errors.New("it does not speak TLS; use http://")
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET):
+	case cutShort(err):
 		return errors.New("it closed the connection before answering in full; check the port, and whether it needs https://")
 	case strings.Contains(err.Error(), "Location header"): // net/http quotes the header, which may hold a secret
 		return errors.New("redirects to something that is not a URL; check the address")

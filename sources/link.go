@@ -1,0 +1,166 @@
+package sources
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/wire"
+	"github.com/spillway-console/spillway/sources/web"
+)
+
+const (
+	dialTimeout = 5 * time.Second
+	// steadyLink is how long a connection must last before its end is met with the shortest wait.
+	steadyLink = 10 * time.Second
+)
+
+// A link is a console's line to one agent's rows.
+type link struct {
+	web     *web.Client
+	address string
+
+	cursor wire.Cursor
+	// members are the agent's sources. They outlast a connection, for the next to go on from.
+	members []*member
+	// hostID is empty while there is no connection. The Watcher's lock guards both.
+	hostID, hostName string
+	// gap tells of the last time that transitions were missed.
+	gap string
+}
+
+func newLink(source config.Source) (*link, error) {
+	client, err := web.New(source, dialTimeout)
+	return &link{web: client, address: source.Address()}, err
+}
+
+// follow keeps a connection to one agent until the watcher ends.
+func (w *Watcher) follow(f *feed) {
+	defer f.link.web.Close()
+	for failures := 1; ; failures++ {
+		began := time.Now()
+		err := w.stream(f)
+		if w.ctx.Err() != nil {
+			return
+		}
+		w.lose(f, err)
+		if time.Since(began) > steadyLink {
+			failures = 1
+		}
+		sleep(w.ctx, backoff(failures, time.Second))
+	}
+}
+
+func (w *Watcher) stream(f *feed) error {
+	stream, err := f.link.web.StreamAgent(w.ctx, f.link.address, f.link.cursor)
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	for welcome := &stream.Welcome; ; welcome = nil {
+		batch, end, err := stream.Next()
+		if err == nil {
+			err = w.apply(f, welcome, batch, end)
+		}
+		if err != nil {
+			return err
+		}
+		stream.Acknowledge(end)
+	}
+}
+
+// lose turns all that an agent said to no data.
+func (w *Watcher) lose(f *feed, cause error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	defer signal(w.dirty)
+	if f.link.hostID != "" {
+		w.withdraw(f.link, time.Now())
+	}
+	f.link.hostID, f.status.Notes = "", nil
+	f.fail(fleet.SourceDown, cause)
+	f.settle()
+}
+
+func (w *Watcher) withdraw(l *link, at time.Time) {
+	for _, m := range l.members {
+		w.model.merge(&m.feed, readingOfDown(&m.feed), at)
+	}
+}
+
+// apply merges a batch, which has a welcome if it is a connection's first. No
+// snapshot is taken meanwhile, so a passing state is recorded but never shown as the present.
+func (w *Watcher) apply(f *feed, welcome *wire.Welcome, batch []wire.Update, end wire.End) error {
+	now := time.Now()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	defer signal(w.dirty)
+	l := f.link
+	if welcome != nil {
+		w.greet(f, welcome)
+	}
+	if end.Gap {
+		l.gap = fmt.Sprintf("this console fell behind, and missed some transitions from %s to %s", f.status.SeenAt.Format(time.TimeOnly), now.Format(time.TimeOnly))
+		w.withdraw(l, f.status.SeenAt)
+	}
+	passing := slices.IndexFunc(batch, func(u wire.Update) bool { return u.Status != nil })
+	if passing < 0 {
+		passing = len(batch)
+	}
+	if passing > 0 && (welcome != nil || end.Gap) {
+		for _, m := range l.members { // the passing states go on from these
+			w.model.merge(&m.feed, m.reading(l.hostName), before(now, batch[0].Age))
+		}
+	}
+	w.mergeUpdates(l, batch[:passing], now)
+	if welcome != nil {
+		for _, m := range l.members {
+			m.clear()
+		}
+	}
+	w.mergeUpdates(l, batch[passing:], now)
+	l.cursor.Seq = end.Seq
+	return f.sumUp(now)
+}
+
+func (w *Watcher) greet(f *feed, welcome *wire.Welcome) {
+	l, run := f.link, bounded(welcome.Run, longestName)
+	if run != l.cursor.Run || len(l.members) != welcome.Sources {
+		for _, m := range l.members {
+			w.model.merge(&m.feed, m.clear().reading(""), time.Now())
+		}
+		l.members = make([]*member, welcome.Sources)
+		for i := range l.members {
+			l.members[i] = newMember(f)
+		}
+	}
+	host := wire.Host{ID: bounded(welcome.Host.ID, longestName), Name: welcome.Host.Name}
+	if host.ID == "" {
+		host.ID = f.status.Name
+	}
+	l.cursor.Run, l.hostID, l.hostName = run, host.ID, w.nameHost(l, host)
+}
+
+func (w *Watcher) mergeUpdates(l *link, updates []wire.Update, now time.Time) {
+	for i := range updates {
+		update := &updates[i]
+		m := l.members[update.Source]
+		m.take(update, now)
+		if next := i + 1; next < len(updates) && updates[next].Source == update.Source && updates[next].Age == update.Age {
+			continue // another page of the same
+		}
+		if update.Status == nil {
+			w.model.merge(&m.feed, m.reading(l.hostName), m.at)
+			continue
+		}
+		w.model.merge(&m.feed, m.reading(l.hostName), now)
+		if m.told.Settled {
+			m.settle()
+		}
+	}
+}
+
+// before is the local time of something that an agent says is this old.
+func before(now time.Time, age time.Duration) time.Time { return now.Add(-max(age, 0)) }
