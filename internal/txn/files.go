@@ -13,11 +13,15 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/spillway-console/spillway/internal/config"
 )
 
 type logFile struct {
-	path     string
-	size     int64
+	path string
+	// info is nil for a source that is not a file.
+	info     fs.FileInfo
+	dialect  *dialect
 	modified time.Time
 	// stem is the name without its extensions and marks of rotation.
 	stem string
@@ -28,17 +32,21 @@ type logFile struct {
 }
 
 type lister struct {
-	found *findings
+	found *report
 	seen  map[string]bool // by path with links resolved
 	files []*logFile
+	// dialect is that of the glob being listed.
+	dialect *dialect
 }
 
 // listFiles returns each file once, however many globs and links lead to it.
-func listFiles(ctx context.Context, logs []string, found *findings) []*logFile {
+func listFiles(ctx context.Context, globs []glob, found *report) []*logFile {
 	l := lister{found: found, seen: map[string]bool{}}
 	folders := map[string]string{}
-	for _, glob := range logs {
-		for _, path := range l.expand(glob) {
+	var patterns []string
+	for _, glob := range globs {
+		l.dialect, patterns = glob.dialect, append(patterns, glob.pattern)
+		for _, path := range l.expand(glob.pattern) {
 			folder := filepath.Dir(path)
 			if folders[folder] == "" {
 				resolved, _ := filepath.EvalSymlinks(folder) // add reports a folder that cannot be read
@@ -47,8 +55,8 @@ func listFiles(ctx context.Context, logs []string, found *findings) []*logFile {
 			l.add(ctx, path, filepath.Join(folders[folder], filepath.Base(path)), true)
 		}
 	}
-	if len(l.files) == 0 && len(found.problems) == 0 {
-		found.problem("there are no files in " + cmp.Or(strings.Join(logs, ", "), "the list of logs") + "; check the path")
+	if len(l.files) == 0 && len(found.problems) == 0 && len(globs) > 0 {
+		found.problem("there are no files in " + strings.Join(patterns, ", ") + "; check the path")
 	}
 	slices.SortStableFunc(l.files, func(a, b *logFile) int {
 		return cmp.Or(strings.Compare(a.stem, b.stem), a.modified.Compare(b.modified), cmp.Compare(len(b.path), len(a.path)), strings.Compare(b.path, a.path))
@@ -69,10 +77,8 @@ func listFiles(ctx context.Context, logs []string, found *findings) []*logFile {
 
 // Count returns how many files a search of logs would read, and what it could not.
 func Count(ctx context.Context, logs []string) (files int, problems []string) {
-	found := findings{problems: []string{}}
-	if len(logs) > 0 {
-		files = len(listFiles(ctx, logs, &found))
-	}
+	found := report{problems: []string{}}
+	files = len(listFiles(ctx, New(config.Environment{Logs: logs}).globs, &found))
 	return files, found.problems
 }
 
@@ -122,9 +128,9 @@ func (l *lister) add(ctx context.Context, path, resolved string, named bool) {
 			l.add(ctx, filepath.Join(path, entry.Name()), filepath.Join(resolved, entry.Name()), false)
 		}
 	case info.Mode().IsRegular():
-		l.files = append(l.files, &logFile{path: path, size: info.Size(), modified: info.ModTime(), stem: stemOf(path)})
+		l.files = append(l.files, &logFile{path: path, info: info, dialect: l.dialect, modified: info.ModTime(), stem: stemOf(path)})
 	case named:
-		l.found.unreadable(path, errors.New("it is not a regular file; save its output to one"))
+		l.found.unreadable(path, errors.New("it is not a regular file; pipe it to --logs -"))
 	}
 }
 
@@ -149,9 +155,20 @@ func stemOf(path string) string {
 	}
 }
 
+// name is what notes call the log.
+func (f *logFile) name() string {
+	if f.info == nil {
+		return f.path
+	}
+	return filepath.Base(f.path)
+}
+
 // service names the records that do not say whose they are. Where the file's
 // own name tells nothing, as in nginx/access.log, its folder's does.
 func (f *logFile) service() string {
+	if f.info == nil || f.dialect.service != "" {
+		return cmp.Or(f.dialect.service, f.stem)
+	}
 	if m := containerLog.FindStringSubmatch(f.stem); m != nil {
 		return m[1] + m[2]
 	}

@@ -1,175 +1,84 @@
-// Package txn finds the log records of one transaction.
-//
-// A search has three stages, each dearer than the last and run on less: scan
-// finds the ID's bytes, gather takes the lines of the record around them, and
-// parse reads that record's time, service and message.
 package txn
 
 import (
 	"context"
-	"errors"
-	"io"
 	"math"
-	"runtime"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/txn/store"
 )
+
+// A Query asks for one transaction.
+type Query struct {
+	ID string
+	// Since, if set, is how far back journals and engines are searched. Files are searched whole.
+	Since time.Time
+}
 
 // A Result is what a search found.
 type Result struct {
 	// ID is what was searched for: of a traceparent, its trace ID.
 	ID string
+	// Followed are the linked IDs whose records are included.
+	Followed []string
 	// Records are in time order. Those with no time come last, in file order.
 	Records []Record
-	// Files counts the files that were searched, in whole or in part.
-	Files int
-	// Problems say what could not be searched. With any, records may be missing.
-	Problems []string
-	// Notes say what was assumed, such as a zone.
-	Notes []string
+	// Files, Problems and Notes are as in Coverage.
+	Files           int
+	Problems, Notes []string
 }
 
-// A Record is one log entry, with its stack trace. No field is safe for a
-// terminal as it stands.
-type Record struct {
-	// Time is zero if the record has none.
-	Time          time.Time
-	Service, File string
-	// Level is TRACE, DEBUG, INFO, WARN, ERROR, FATAL or empty.
-	Level string
-	// Message is one line. Detail holds the further lines, such as a stack
-	// trace, without the wrapping of a container runtime or of JSON.
-	Message, Detail string
-	// Text is the whole record as it was logged.
-	Text string
-}
+// Coverage says how much of the logs the search saw.
+func (r Result) Coverage() Coverage { return Coverage{r.Files, r.Problems, r.Notes} }
 
-const (
-	maxWorkers = 8
-	// maxStreams bounds the compressed files open at once, since each keeps a history.
-	maxStreams = 3
-	// sectionSize is the share of a plain file that one worker takes.
-	sectionSize = 16 << 20
-)
-
-// Find searches logs, which are absolute globs, files or folders. It fails only
-// with ErrBadID, or when ctx ends.
+// Find searches only logs, which are absolute globs, files or folders.
 func Find(ctx context.Context, logs []string, id string) (Result, error) {
-	return find(ctx, logs, id, sectionSize, blockSize)
+	return New(config.Environment{Logs: logs}).Find(ctx, Query{ID: id}, nil)
 }
 
-func find(ctx context.Context, logs []string, text string, size int64, block int) (Result, error) {
-	id, err := parseID(text)
+// Find searches everywhere at once. If found is not nil, it is given the records
+// as they turn up, one at a time and in no order. Find fails only with ErrBadID,
+// or when ctx ends; it then returns what it has.
+func (l *Logs) Find(ctx context.Context, query Query, found func(Record)) (Result, error) {
+	id, err := parseID(query.ID)
 	if err != nil {
 		return Result{}, err
 	}
-	s := &search{id: id, streams: make(chan struct{}, maxStreams)}
-	sections := divide(listFiles(ctx, logs, &s.found), size)
-
-	workers, working := errgroup.WithContext(ctx)
-	for range min(runtime.GOMAXPROCS(0), maxWorkers) {
-		workers.Go(func() error { return s.work(working, sections, make([]byte, block+2*id.margin())) })
-	}
-	if errors.Is(workers.Wait(), errFull) {
-		s.found.problem(errFull.Error())
-	}
-	if err := ctx.Err(); err != nil {
-		return Result{}, err
-	}
-	return s.found.result(id.text), nil
+	kept := &findings{found: found, records: map[place]parsed{}}
+	p := l.newPass(id, kept.add)
+	p.ask = store.Question{ID: id.text, AnyCase: id.anyCase, Since: query.Since}
+	p.run(ctx, l.plan(listFiles(ctx, l.globs, &p.report), id), func(host Host, from *logFile) (Coverage, error) {
+		var n int64
+		return host.Find(ctx, query, func(record Record) {
+			n++
+			record.Host = host.Name()
+			kept.add(place{from, n, 0}, parsed{Record: record, settled: true})
+		})
+	})
+	return kept.result(id.text, &p.report), ctx.Err()
 }
 
-type search struct {
-	id      *transactionID
-	streams chan struct{}
-	found   findings
-}
-
-// A section is one worker's share of a log.
-type section struct {
-	log      *sharedLog
-	from, to int64
-}
-
-func divide(files []*logFile, size int64) <-chan section {
-	var sections []section
+// plan orders the work. What an index of a changed log rules out is read too, but last.
+func (l *Logs) plan(files []*logFile, id *transactionID) []section {
+	var first, last []section
 	for _, file := range files {
 		log := &sharedLog{file: file}
-		for from := int64(0); from == 0 || from < file.size; from += size {
-			sections = append(sections, section{log, from, from + size})
-			log.users.Add(1)
+		unlikely, certain := l.index.Unlikely(file.path, file.info, id.text)
+		if certain && log.open() == nil && !log.unchanged() { // rotated since it was listed
+			certain = false
 		}
-		sections[len(sections)-1].to = math.MaxInt64 // it may have grown
-	}
-	queue := make(chan section, len(sections))
-	for _, next := range sections {
-		queue <- next
-	}
-	close(queue)
-	return queue
-}
-
-// work empties the queue even once the search is over, to close what is open.
-func (s *search) work(ctx context.Context, sections <-chan section, block []byte) (full error) {
-	for next := range sections {
-		if ctx.Err() == nil && full == nil {
-			full = s.searchSection(ctx, next, block)
-		}
-		next.log.release()
-	}
-	return full
-}
-
-// searchSection notes any problem, and fails only with errFull.
-func (s *search) searchSection(ctx context.Context, part section, block []byte) error {
-	log := part.log
-	if err := log.open(); err != nil {
-		s.found.unreadable(log.file.path, err)
-		return nil
-	}
-	if part.from == 0 {
-		s.found.files.Add(1)
-	}
-	if log.decode != nil { // a stream has one reader
-		if part.from > 0 {
-			return nil
-		}
-		part.to = math.MaxInt64
-	}
-	err := s.collect(ctx, part, block)
-	if errors.Is(err, errFull) {
-		return err
-	}
-	if err != nil && ctx.Err() == nil {
-		s.found.cutShort(log.file.path, err)
-	}
-	return nil
-}
-
-func (s *search) collect(ctx context.Context, part section, block []byte) error {
-	log := part.log
-	var source io.ReaderAt = log.handle
-	if log.decode != nil {
-		s.streams <- struct{}{}
-		defer func() { <-s.streams }()
-		decoded, err := log.decode(log.handle)
-		if err != nil {
-			return err
-		}
-		source = &history{source: decoded}
-	}
-	records := gatherer{source: source, ends: map[string]int64{}}
-	return scan(ctx, source, part.from, part.to, block, s.id, func(offset int64) error {
-		entry, ok := records.around(offset)
-		if !ok {
-			return nil
-		}
-		for i, record := range parseEntry(entry, s.id, log.file) {
-			if err := s.found.add(place{log.file, entry.start, i}, record); err != nil {
-				return err
+		from := int64(0)
+		for _, span := range unlikely {
+			if span.From > from {
+				first = log.divide(first, from, span.From, l.section)
+			}
+			if from = max(span.From, span.To-int64(id.margin())); !certain {
+				last = log.divide(last, span.From, from, l.section)
 			}
 		}
-		return nil
-	})
+		first = log.divide(first, from, max(from+1, file.info.Size()), l.section)
+		first[len(first)-1].to = math.MaxInt64 // it may have grown
+	}
+	return append(first, last...)
 }

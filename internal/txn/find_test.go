@@ -135,7 +135,7 @@ func TestCancel(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	id, _ := parseID("r-1")
 	visits := 0
-	err := scan(ctx, strings.NewReader(strings.Repeat("r-1\n", 1000)), 0, 4000, make([]byte, 500), id, func(int64) error {
+	err := scan(ctx, strings.NewReader(strings.Repeat("r-1\n", 1000)), 0, 4000, make([]byte, 500), id, nil, func(int64) error {
 		visits++
 		cancel()
 		return nil

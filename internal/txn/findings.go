@@ -2,26 +2,20 @@ package txn
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
 const (
-	maxRecords   = 10_000
-	maxTextBytes = 32 << 20
-	maxProblems  = 100
+	maxRecords = 10_000
+	// Once the records hold maxTextBytes, each further one keeps only stubBytes of its text.
+	maxTextBytes = 16 << 20
+	stubBytes    = 400
 )
-
-var errFull = fmt.Errorf("the search stopped at its limit of %d records or %d MiB of them; give a longer ID or fewer logs", maxRecords, maxTextBytes>>20)
 
 // A place names a record. One entry has several parts if it is a batch.
 type place struct {
@@ -30,90 +24,14 @@ type place struct {
 	part   int
 }
 
-// findings collects what the workers find.
-type findings struct {
-	files atomic.Int64
-
-	mu        sync.Mutex
-	records   map[place]parsed
-	textBytes int
-	problems  []string
-	unlisted  int
+// A rank is where a record comes in a result.
+type rank struct {
+	time time.Time
+	place
 }
 
-func (f *findings) add(at place, record parsed) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if _, seen := f.records[at]; seen { // it straddles two sections
-		return nil
-	}
-	if len(f.records) == maxRecords || f.textBytes > maxTextBytes {
-		return errFull
-	}
-	if f.records == nil {
-		f.records = map[place]parsed{}
-	}
-	f.records[at] = record
-	f.textBytes += len(record.Text)
-	return nil
-}
-
-func (f *findings) problem(text string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	switch {
-	case slices.Contains(f.problems, text):
-	case len(f.problems) == maxProblems:
-		f.unlisted++
-	default:
-		f.problems = append(f.problems, text)
-	}
-}
-
-func (f *findings) unreadable(path string, err error) {
-	text := fmt.Sprintf("%s was not searched: %v", path, cause(err))
-	if errors.Is(err, fs.ErrPermission) {
-		text += "; run as a user who may read it"
-	}
-	f.problem(text)
-}
-
-func (f *findings) cutShort(path string, err error) {
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		f.problem(path + " is cut off, and was searched up to the cut; if it is still being written, search again")
-		return
-	}
-	f.problem(fmt.Sprintf("%s was searched only in part: %v; look for a sound copy", path, cause(err)))
-}
-
-func cause(err error) error {
-	if inPath, ok := errors.AsType[*fs.PathError](err); ok {
-		return inPath.Err
-	}
-	return err
-}
-
-func (f *findings) result(id string) Result {
-	result := Result{ID: id, Files: int(f.files.Load()), Problems: slices.Sorted(slices.Values(f.problems))}
-	if f.unlisted > 0 {
-		result.Problems = append(result.Problems, fmt.Sprintf("%d more files were not searched in full", f.unlisted))
-	}
-	places := slices.SortedFunc(maps.Keys(f.records), func(a, b place) int {
-		return cmp.Or(cmp.Compare(a.file.order, b.file.order), cmp.Compare(a.offset, b.offset), cmp.Compare(a.part, b.part))
-	})
-	noted := map[string][]string{}
-	for _, at := range places {
-		record := f.records[at]
-		result.Records = append(result.Records, record.Record)
-		for _, note := range record.notes() {
-			noted[note] = append(noted[note], filepath.Base(record.File))
-		}
-	}
-	slices.SortStableFunc(result.Records, func(a, b Record) int { return compareTimes(a.Time, b.Time) })
-	for _, note := range slices.Sorted(maps.Keys(noted)) {
-		result.Notes = append(result.Notes, someOf(noted[note])+": "+note)
-	}
-	return result
+func (a rank) compare(b rank) int {
+	return cmp.Or(compareTimes(a.time, b.time), cmp.Compare(a.file.order, b.file.order), cmp.Compare(a.offset, b.offset), cmp.Compare(a.part, b.part))
 }
 
 // compareTimes puts unknown times last.
@@ -124,11 +42,91 @@ func compareTimes(a, b time.Time) int {
 	return a.Compare(b)
 }
 
-func someOf(names []string) string {
-	const most = 3
-	slices.Sort(names)
-	if names = slices.Compact(names); len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+// findings keeps the earliest records that the workers find.
+type findings struct {
+	found func(Record)
+
+	mu        sync.Mutex
+	records   map[place]parsed
+	textBytes int
+	// horizon is the last record kept, once there have been too many.
+	horizon *rank
+}
+
+// add says whether the record is early enough to be kept.
+func (f *findings) add(at place, record parsed) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if _, seen := f.records[at]; seen { // it straddles two sections
+		return true
 	}
-	return strings.Join(names, ", ")
+	if f.horizon != nil && f.horizon.compare(rank{record.Time, at}) < 0 {
+		return false
+	}
+	if f.textBytes+record.size() > maxTextBytes {
+		record.stub = record.shorten(stubBytes)
+	}
+	f.records[at] = record
+	f.textBytes += record.size()
+	if f.found != nil {
+		f.found(record.Record)
+	}
+	if len(f.records) > maxRecords+maxRecords/10 {
+		f.trim()
+	}
+	return true
+}
+
+func (r *Record) size() int { return len(r.Text) + len(r.Detail) + len(r.Message) }
+
+func (r *Record) shorten(most int) (cut bool) {
+	for _, field := range []*string{&r.Text, &r.Detail, &r.Message} {
+		if len(*field) > most {
+			*field, cut = clip(*field, most), true
+		}
+	}
+	return cut
+}
+
+func clip(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "..."
+}
+
+// trim drops what is past the limit, and returns the rest in order.
+func (f *findings) trim() []rank {
+	ranks := make([]rank, 0, len(f.records))
+	for at := range maps.Keys(f.records) {
+		ranks = append(ranks, rank{f.records[at].Time, at})
+	}
+	slices.SortFunc(ranks, rank.compare)
+	if len(ranks) <= maxRecords {
+		return ranks
+	}
+	for _, late := range ranks[maxRecords:] {
+		record := f.records[late.place]
+		f.textBytes -= record.size()
+		delete(f.records, late.place)
+	}
+	f.horizon = new(ranks[maxRecords-1])
+	return ranks[:maxRecords]
+}
+
+func (f *findings) result(id string, r *report) Result {
+	result := Result{ID: id}
+	for _, at := range f.trim() {
+		record := f.records[at.place]
+		result.Records = append(result.Records, record.Record)
+		for _, note := range record.notes() {
+			r.note(note, at.file.name())
+		}
+	}
+	if f.horizon != nil {
+		r.problem(fmt.Sprintf("the search stopped at its limit, and has the earliest %d records; give a longer ID or fewer logs", maxRecords))
+	}
+	seen := r.coverage()
+	result.Files, result.Problems, result.Notes = seen.Files, seen.Problems, seen.Notes
+	return result
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/spillway-console/spillway/internal/config"
 )
 
 func TestMain(m *testing.M) {
@@ -28,6 +30,14 @@ func write(t testing.TB, dir, name, text string) string {
 		t.Fatal(err)
 	}
 	return path
+}
+
+// logsIn has an index of its own.
+func logsIn(t testing.TB, globs ...string) *Logs {
+	t.Helper()
+	logs := New(config.Environment{Logs: globs})
+	logs.index.Dir = t.TempDir()
+	return logs
 }
 
 func mustFind(t testing.TB, id string, logs ...string) Result {

@@ -4,12 +4,15 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
 const (
 	// maxReach is how far a record is followed on each side of the ID.
-	maxReach = 8 << 20
+	maxReach = 6 << 20
+	// lightReach is how far workers may follow records side by side.
+	lightReach = 128 << 10
 	// maxLines is the same limit in lines.
 	maxLines = 10_000
 	// maxStray bounds a run of lines that show no sign of belonging to a
@@ -27,11 +30,21 @@ type entry struct {
 
 // A gatherer takes the entries around offsets that come in rising order.
 type gatherer struct {
-	source io.ReaderAt
+	source  io.ReaderAt
+	dialect *dialect
+	// heavy is held from the time that an entry is found to be long until release.
+	heavy   *sync.Mutex
+	holding bool
 	// ends holds, by stream, where the last entry ended.
 	ends    map[string]int64
 	lineEnd int64
-	buffer  []byte
+}
+
+func (g *gatherer) release() {
+	if g.holding {
+		g.holding = false
+		g.heavy.Unlock()
+	}
 }
 
 // around returns the entry at offset, unless it has been returned already.
@@ -39,7 +52,7 @@ func (g *gatherer) around(offset int64) (entry, bool) {
 	if offset < g.lineEnd {
 		return entry{}, false
 	}
-	for reach := int64(2 << 10); ; reach *= 4 {
+	for reach := int64(2 << 10); ; reach = min(4*reach, maxReach) {
 		w := g.read(offset, reach)
 		if offset >= w.end() { // truncated since the scan
 			return entry{}, false
@@ -53,21 +66,28 @@ func (g *gatherer) around(offset int64) (entry, bool) {
 		if w.short && reach < maxReach {
 			continue
 		}
+		if g.ends == nil {
+			g.ends = map[string]int64{}
+		}
 		g.lineEnd, g.ends[hit.stream] = hit.end, lines[len(lines)-1].end
 		return entry{lines[0].start, lines, w.short || len(lines) >= maxLines}, true
 	}
 }
 
 func (g *gatherer) read(offset, reach int64) *window {
+	if reach > lightReach && !g.holding {
+		if stream, ok := g.source.(*history); ok {
+			stream.takeTurn() // first, or those who have a turn could be waiting for us
+		}
+		g.heavy.Lock()
+		g.holding = true
+	}
 	base := max(0, offset-reach)
 	size := offset + reach - base
-	if g.buffer == nil {
-		g.buffer = make([]byte, pageSize)
-	}
 	var text strings.Builder
 	text.Grow(int(size))
-	n, _ := io.CopyBuffer(&text, io.NewSectionReader(g.source, base, size), g.buffer) // the scan reports errors
-	return &window{text: text.String(), base: base, last: n < size}
+	n, _ := io.CopyBuffer(&text, io.NewSectionReader(g.source, base, size), make([]byte, min(size, pageSize))) // the scan reports errors
+	return &window{text: text.String(), base: base, last: n < size, dialect: g.dialect}
 }
 
 // above returns the lines of hit's stream from one that surely starts a record

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"context"
 	"errors"
 	"io"
 )
@@ -9,6 +10,8 @@ const (
 	pageSize = 64 << 10
 	// historySize covers a record's reach both ways from anywhere in a block.
 	historySize = 2*maxReach + 2*blockSize
+	// shortStream is how much of a stream may be read without a turn.
+	shortStream = 1 << 20
 )
 
 // A history lets a stream be read like a file, near the furthest point read.
@@ -17,6 +20,29 @@ type history struct {
 	pages  [historySize / pageSize][]byte // a ring
 	end    int64
 	err    error
+
+	// turns has a place for each history that may be full.
+	turns     chan struct{}
+	cancelled <-chan struct{}
+	hasTurn   bool
+}
+
+func (h *history) takeTurn() {
+	if h.hasTurn {
+		return
+	}
+	select {
+	case h.turns <- struct{}{}:
+		h.hasTurn = true
+	case <-h.cancelled:
+		h.err = context.Canceled
+	}
+}
+
+func (h *history) close() {
+	if h.hasTurn {
+		<-h.turns
+	}
 }
 
 func (h *history) page(offset int64) []byte {
@@ -28,6 +54,9 @@ func (h *history) page(offset int64) []byte {
 }
 
 func (h *history) ReadAt(into []byte, offset int64) (n int, err error) {
+	if offset >= shortStream {
+		h.takeTurn()
+	}
 	for h.err == nil && h.end < offset+int64(len(into)) {
 		var read int
 		read, h.err = h.source.Read(h.page(h.end))

@@ -19,7 +19,8 @@ const maxIDBytes = 1024
 var ErrBadID = errors.New("the ID cannot be searched for")
 
 type transactionID struct {
-	text string
+	text    string
+	anyCase bool
 	// spellings are the ID as typed, and as JSON encoders escape it.
 	spellings []*needle
 }
@@ -39,7 +40,7 @@ func parseID(text string) (*transactionID, error) {
 	if m := traceparent.FindStringSubmatch(text); m != nil {
 		text = m[1]
 	}
-	hex := strings.Trim(strings.TrimPrefix(text, "0x"), "0123456789abcdefABCDEF-") == ""
+	hex := isHex(strings.TrimPrefix(text, "0x"))
 	spellings := []string{
 		text,
 		escapeJSON(text, "", "", false),
@@ -49,7 +50,7 @@ func parseID(text string) (*transactionID, error) {
 		escapeJSON(text, "/", "", true),      // PHP
 	}
 	slices.Sort(spellings)
-	id := &transactionID{text: text}
+	id := &transactionID{text: text, anyCase: hex}
 	for _, spelling := range slices.Compact(spellings) {
 		id.spellings = append(id.spellings, newNeedle(spelling, hex))
 	}
@@ -98,8 +99,16 @@ func (id *transactionID) offsetsIn(text []byte) iter.Seq[int] {
 	}
 }
 
-func (id *transactionID) isIn(text []byte) bool {
-	for range id.offsetsIn(text) {
+func (id *transactionID) appendOffsets(offsets []int, block []byte, _ *dialect) []int {
+	return slices.AppendSeq(offsets, id.offsetsIn(block))
+}
+
+func (id *transactionID) is(text string) bool {
+	return text == id.text || id.anyCase && strings.EqualFold(text, id.text)
+}
+
+func (id *transactionID) mayBeIn(text string) bool {
+	for range id.offsetsIn([]byte(text)) {
 		return true
 	}
 	return false

@@ -4,6 +4,9 @@ import "strings"
 
 var levels = [...]string{"TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL"}
 
+// alarmNames are the names of ERROR and FATAL, but for Java's SEVERE.
+var alarmNames = []string{"error", "err", "erro", "eror", "fatal", "ftl", "fata", "critical", "crit", "alert", "emerg", "emergency", "panic", "dpanic"}
+
 func levelNamed(name string) string {
 	switch strings.ToUpper(name) {
 	case "TRACE", "TRC", "TRCE", "VERBOSE", "FINEST", "FINER":

@@ -42,17 +42,18 @@ type line struct {
 	splittable, partial bool
 }
 
-func parseLine(text string) line {
+func parseLine(text string, d *dialect) line {
 	afterHole := strings.HasPrefix(text, "\x00")
 	text = strings.TrimLeft(strings.TrimRight(text, "\r\n"), "\x00\ufeff")
 	l := line{raw: text, body: text}
 	if !l.unwrapDocker() && !l.unwrapCRI() {
-		l.body = withoutColours(l.body)
-		l.unwrapPrefix()
-		l.unwrapTimestamp()
-		l.unwrapSyslog()
+		if l.body = withoutColours(l.body); !d.starts(l.body) {
+			l.unwrapPrefix()
+			l.unwrapTimestamp()
+			l.unwrapSyslog()
+		}
 	}
-	if l.role = roleOf(withoutColours(l.body)); afterHole && !l.role.starts() {
+	if l.role = d.roleOf(withoutColours(l.body)); afterHole && !l.role.starts() {
 		l.role = closedHead
 	}
 	return l
@@ -70,7 +71,10 @@ var (
 	entryKey  = regexp.MustCompile(`(?i)(time|timestamp|ts|@t|level|severity|msg|message|resourceLogs)"\s*:`)
 )
 
-func roleOf(body string) role {
+func (d *dialect) roleOf(body string) role {
+	if d.starts(body) {
+		return openHead
+	}
 	head := body[:min(len(body), headerBytes)]
 	text := strings.TrimLeftFunc(head, unicode.IsSpace)
 	if text == "" {

@@ -15,6 +15,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
+const magicBytes = 8
+
 type decoder func(io.Reader) (io.Reader, error)
 
 // encodings are told by a file's first bytes. Those with no decoder hide their
@@ -43,6 +45,7 @@ func fromUTF16(r io.Reader) (io.Reader, error) {
 type sharedLog struct {
 	file  *logFile
 	users atomic.Int64
+	begun atomic.Bool
 
 	once   sync.Once
 	err    error
@@ -61,14 +64,35 @@ func (l *sharedLog) open() error {
 	return l.err
 }
 
+// unchanged tells whether the open file is as it was listed.
+func (l *sharedLog) unchanged() bool {
+	now, err := l.handle.Stat()
+	return err == nil && os.SameFile(now, l.file.info) && now.Size() == l.file.info.Size() && now.ModTime().Equal(l.file.modified)
+}
+
+// divide adds the sections of a stretch of the log.
+func (l *sharedLog) divide(sections []section, from, to, size int64) []section {
+	for ; from < to; from += size {
+		sections = append(sections, section{l, from, min(from+size, to)})
+		l.users.Add(1)
+	}
+	return sections
+}
+
 func (l *sharedLog) release() {
-	if l.users.Add(-1) == 0 && l.handle != nil {
+	if l.users.Add(-1) == 0 {
+		l.close()
+	}
+}
+
+func (l *sharedLog) close() {
+	if l.handle != nil {
 		_ = l.handle.Close()
 	}
 }
 
 func decoderFor(file io.ReaderAt) (decoder, error) {
-	var first [8]byte
+	var first [magicBytes]byte
 	n, _ := file.ReadAt(first[:], 0) // the scan meets any error again
 	for _, encoding := range encodings {
 		if !bytes.HasPrefix(first[:n], []byte(encoding.magic)) {

@@ -20,9 +20,9 @@ func (a otlpAttributes) get(key string) string {
 	return ""
 }
 
-// parseOTLP returns the records of a batch that hold the ID. It returns nil for
-// other text, and for a batch that has the ID only outside its records.
-func parseOTLP(body string, id *transactionID) (records []parsed) {
+// parseOTLP returns the records of a batch that are sought. It returns nil for
+// other text, and for a batch that has what is sought only outside its records.
+func parseOTLP(body string, q quarry) (records []parsed) {
 	if !strings.Contains(body[:min(len(body), headerBytes)], `"resourceLogs"`) {
 		return nil
 	}
@@ -38,7 +38,7 @@ func parseOTLP(body string, id *transactionID) (records []parsed) {
 	for _, resource := range batch.ResourceLogs {
 		for _, scope := range resource.ScopeLogs {
 			for _, raw := range scope.LogRecords {
-				if id.isIn(raw) {
+				if q.mayBeIn(string(raw)) {
 					record := parseOTLPRecord(raw)
 					record.Service = resource.Resource.Attributes.get("service.name")
 					records = append(records, record)
@@ -65,7 +65,7 @@ func parseOTLPRecord(raw []byte) (record parsed) {
 	if n := log.SeverityNumber; n >= 1 && n <= 4*len(levels) {
 		record.Level = levels[(n-1)/4]
 	}
-	record.Text = string(raw)
+	record.Text, record.batched = string(raw), true
 	record.Message, record.Detail = cmp.Or(log.Body.StringValue, record.Text), log.Attributes.get("exception.stacktrace")
 	return record
 }

@@ -84,7 +84,9 @@ func TestFindAgreesWithNaiveScan(t *testing.T) {
 		if rapid.Bool().Draw(rt, "gzip") {
 			text = gzipped(text)
 		}
-		result, err := find(t.Context(), []string{write(t, dir, "a.log", text)}, id, rapid.Int64Range(50, 5000).Draw(rt, "section"), rapid.IntRange(20, 5000).Draw(rt, "block"))
+		logs := logsIn(t, write(t, dir, "a.log", text))
+		logs.section, logs.block = rapid.Int64Range(50, 5000).Draw(rt, "section"), rapid.IntRange(20, 5000).Draw(rt, "block")
+		result, err := logs.Find(t.Context(), Query{ID: id}, nil)
 		var got []string
 		for _, record := range result.Records {
 			got = append(got, record.Text)

@@ -12,9 +12,9 @@ import (
 const blockSize = 256 << 10
 
 // scan calls visit, in order, with each offset in [from, to) whose record may
-// hold the ID. Each block is read into buffer with the ID's margin on both sides.
-func scan(ctx context.Context, source io.ReaderAt, from, to int64, buffer []byte, id *transactionID, visit func(offset int64) error) error {
-	margin := int64(id.margin())
+// be wanted. Each block is read into buffer with the quarry's margin on both sides.
+func scan(ctx context.Context, source io.ReaderAt, from, to int64, buffer []byte, q quarry, d *dialect, visit func(offset int64) error) error {
+	margin := int64(q.margin())
 	step := int64(len(buffer)) - 2*margin
 	var offsets []int
 	for ; from < to && ctx.Err() == nil; from += step {
@@ -24,7 +24,7 @@ func scan(ctx context.Context, source io.ReaderAt, from, to int64, buffer []byte
 		if readErr != nil {
 			end = to
 		}
-		offsets = appendFragments(slices.AppendSeq(offsets[:0], id.offsetsIn(buffer[:n])), buffer[:n])
+		offsets = appendFragments(q.appendOffsets(offsets[:0], buffer[:n], d), buffer[:n])
 		slices.Sort(offsets)
 		for _, at := range offsets {
 			if offset := base + int64(at); offset >= from && offset < end && ctx.Err() == nil {
@@ -55,23 +55,39 @@ func appendFragments(offsets []int, block []byte) []int {
 		cri = cri || bytes.Contains(line, []byte(" stdout ")) || bytes.Contains(line, []byte(" stderr "))
 		docker = docker || bytes.Contains(line, []byte(dockerStart)) || bytes.Contains(line, []byte(dockerStream))
 	}
-	for at := 0; cri; at++ {
+	if cri {
+		offsets = appendCRIFragments(offsets, block)
+	}
+	if docker {
+		offsets = appendDockerFragments(offsets, block)
+	}
+	return offsets
+}
+
+func hasFragments(block []byte) bool {
+	return len(appendDockerFragments(appendCRIFragments(nil, block), block)) > 0
+}
+
+func appendCRIFragments(offsets []int, block []byte) []int {
+	for at := 0; ; at++ {
 		next := bytes.Index(block[at:], []byte("P "))
 		if next < 0 {
-			break
+			return offsets
 		}
 		at += next
 		if bytes.HasSuffix(block[:at], []byte(" stdout ")) || bytes.HasSuffix(block[:at], []byte(" stderr ")) {
 			offsets = append(offsets, at)
 		}
 	}
-	for at := 0; docker; at += len(dockerStream) {
+}
+
+func appendDockerFragments(offsets []int, block []byte) []int {
+	for at := 0; ; at += len(dockerStream) {
 		if at = dockerLogEnd.index(block, at); at < 0 {
-			break
+			return offsets
 		}
 		if !bytes.HasSuffix(block[:at], []byte(`\n`)) {
 			offsets = append(offsets, at)
 		}
 	}
-	return offsets
 }

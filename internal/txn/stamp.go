@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -140,7 +141,11 @@ func epochStamp(text string) (s stamp, to int) {
 	}
 	seconds, _ := strconv.ParseInt(whole[:10], 10, 64)
 	clock := time.Unix(seconds, int64(nanoseconds(whole[10:]+fraction))).UTC()
-	return stamp{clock: clock, found: true, hasZone: true, hasYear: true, hasDate: true}, to
+	return exactly(clock), to
+}
+
+func exactly(clock time.Time) stamp {
+	return stamp{clock: clock, found: true, hasZone: true, hasYear: true, hasDate: true}
 }
 
 // worth ranks stamps by how much of the time they give.
@@ -153,13 +158,13 @@ func (s stamp) worth() (n int) {
 	return n
 }
 
-// instant fills in what is missing: the local zone, and the latest year or day
+// instant fills in what is missing: the assumed zone or else the local one, and the latest year or day
 // that does not put the record after its file was last written.
-func (s stamp) instant(written time.Time) time.Time {
+func (s stamp) instant(written time.Time, assumed *time.Location) time.Time {
 	if !s.found || s.unclear {
 		return time.Time{}
 	}
-	zone := time.Local
+	zone := cmp.Or(assumed, time.Local)
 	if s.hasZone {
 		zone = s.clock.Location()
 	}

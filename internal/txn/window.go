@@ -4,8 +4,9 @@ import "strings"
 
 // A window is a stretch of a log.
 type window struct {
-	text string
-	base int64
+	text    string
+	base    int64
+	dialect *dialect
 	// last is set if the log ends with it.
 	last bool
 	// short is set once a line has been taken that may go on outside it.
@@ -28,7 +29,7 @@ func (w *window) lineAt(offset int64) line {
 			break
 		}
 	}
-	l.role = roleOf(withoutColours(body))
+	l.role = w.dialect.roleOf(withoutColours(body))
 	return l
 }
 
@@ -45,7 +46,7 @@ func (w *window) fragmentAt(offset int64) line {
 	if start == 0 && w.base > 0 && w.text[0] != 0 || end == len(w.text) && !w.last {
 		w.short = true
 	}
-	l := parseLine(w.text[start:end])
+	l := parseLine(w.text[start:end], w.dialect)
 	l.start, l.end = w.base+int64(start), w.base+int64(end)
 	return l
 }

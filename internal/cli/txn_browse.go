@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spillway-console/spillway/internal/plain"
+	"github.com/spillway-console/spillway/internal/txn"
+)
+
+// A moment is a flag that takes a time, or how long ago it was.
+type moment struct{ time.Time }
+
+func (*moment) Type() string   { return "time" }
+func (*moment) String() string { return "" }
+
+func (m *moment) Set(text string) (err error) {
+	now := time.Now()
+	if days, err := strconv.Atoi(strings.TrimSuffix(text, "d")); err == nil && days > 0 && days < 1e5 && strings.HasSuffix(text, "d") {
+		m.Time = now.AddDate(0, 0, -days)
+		return nil
+	}
+	if ago, err := time.ParseDuration(text); err == nil {
+		m.Time = now.Add(-ago.Abs())
+		return nil
+	}
+	text = strings.Replace(text, " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+		if m.Time, err = time.ParseInLocation(layout, text, time.Local); err == nil {
+			return nil
+		}
+		if m.Time, err = time.ParseInLocation(layout, now.Format("2006-01-02T")+text, time.Local); err == nil {
+			if m.After(now) { // 23:50, said just after midnight
+				m.Time = m.AddDate(0, 0, -1)
+			}
+			return nil
+		}
+	}
+	return errors.New("give how long ago, such as 15m or 2d, or a time, such as 14:00 or 2026-03-20T14:00:00Z")
+}
+
+func (o *txnOptions) browse(ctx context.Context, logs *txn.Logs) error {
+	digest, err := logs.Browse(ctx, txn.Filter{Service: o.service, Since: o.since.Time, Until: o.until.Time, Slow: o.slow})
+	if err != nil {
+		return errInterrupted
+	}
+	if o.json {
+		err = printJSON(o.out, digestJSON(digest))
+	} else if digest.Files > 0 || len(digest.Transactions) > 0 {
+		err = o.printDigest(digest)
+	}
+	if o.warn(digest.Coverage); err == nil && len(digest.Transactions) == 0 && (digest.Files == 0 || len(digest.Problems) > 0) {
+		return exitError{code: exitFailed}
+	}
+	return err
+}
+
+func (o *txnOptions) printDigest(d txn.Digest) error {
+	scope := "in " + txnCount(d.Files, "file")
+	if o.service != "" {
+		scope = "of " + o.service + " " + scope
+	}
+	if !d.Since.IsZero() {
+		scope += d.Since.Local().Format(" since 2006-01-02 15:04:05 (MST)")
+	}
+	if len(d.Transactions) == 0 {
+		say(o.out, "No failed, shed or slow transaction %s.", scope)
+		return nil
+	}
+	say(o.out, "Failed, shed and slow transactions %s, newest first", scope)
+	day := cmp.Or(d.Since, d.Transactions[0].Record.Time)
+	transactions := [][]string{{"TIME", "KIND", "SERVICE", "TOOK", "ID", "MESSAGE"}}
+	for _, t := range d.Transactions[:min(len(d.Transactions), o.limit)] {
+		r := t.Record
+		transactions = append(transactions, []string{txnTime(r.Time, day), string(t.Kind), txnCut(r.Service, 40), txnTook(t.Duration), t.ID, txnCut(txn.Mask(r.Message, ""), 200)})
+	}
+	groups := [][]string{{"ERRORS", "FIRST", "LAST", "SERVICES", "EXAMPLE", "CODE", "PATTERN"}}
+	for _, g := range d.Errors[:min(len(d.Errors), o.limit)] {
+		groups = append(groups, []string{strconv.Itoa(g.Count), txnTime(g.First, day), txnTime(g.Last, day), txnCut(plain.List(g.Services), 40), g.Example.ID(), g.Code, g.Pattern})
+	}
+	err := cmp.Or(printSection(o.out, withoutEmptyColumn(transactions, 3)), printSection(o.out, withoutEmptyColumn(groups, 5)))
+	if max(len(d.Transactions), len(d.Errors)) > o.limit {
+		say(o.errOut, "note: each list is cut at %d rows; --limit shows more", o.limit)
+	}
+	return err
+}
+
+func digestJSON(d txn.Digest) any {
+	type transaction struct {
+		ID   *string  `json:"id"`
+		Kind txn.Kind `json:"kind"`
+		txnRecordJSON
+	}
+	type group struct {
+		Code     *string    `json:"code"`
+		Pattern  string     `json:"pattern"`
+		Services []string   `json:"services"`
+		Count    int        `json:"count"`
+		First    *time.Time `json:"first_seen"`
+		Last     *time.Time `json:"last_seen"`
+		Example  *string    `json:"example_id"`
+	}
+	reply := struct {
+		Since        *time.Time    `json:"since"`
+		Transactions []transaction `json:"transactions"`
+		Errors       []group       `json:"errors"`
+		txn.Coverage
+	}{txnInstant(d.Since), []transaction{}, []group{}, txnCoverage(d.Coverage)}
+	for _, t := range d.Transactions {
+		t.Record.Duration = t.Duration
+		reply.Transactions = append(reply.Transactions, transaction{txnKnown(t.ID), t.Kind, recordJSON(t.Record.Masked(""))})
+	}
+	for _, g := range d.Errors {
+		reply.Errors = append(reply.Errors, group{txnKnown(g.Code), g.Pattern, g.Services, g.Count, txnInstant(g.First), txnInstant(g.Last), txnKnown(g.Example.ID())})
+	}
+	return reply
+}
