@@ -116,6 +116,9 @@ func (c *controller) steerBy(l load) {
 	}
 	w := c.take(l.now)
 	ratio := c.target() / w.mean()
+	if w.timingOut() {
+		ratio = min(ratio, 0.5)
+	}
 	switch {
 	case ratio < 1:
 		c.limit = max(floor, c.limit*max((1+ratio)/2, 0.7))

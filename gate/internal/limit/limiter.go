@@ -173,7 +173,7 @@ func (l *Limiter) advance(now time.Duration) {
 	}
 	l.controller.update(load{now, float64(l.inFlight.len), oldest, time.Duration(l.droppedAt.Load())})
 	for l.queue.len > 0 && l.inFlight.len < l.limit(now) {
-		t := l.queue.next(l.backedUp(now))
+		t := l.queue.next(l.backedUp(now), now)
 		l.leave(t, outside)
 		l.admit(t, now)
 		t.answer <- nil

@@ -34,6 +34,8 @@ func (c *controller) step(now time.Duration, from, latency float64) {
 func (c *controller) probeOn(l load) {
 	p := &c.probe
 	switch {
+	case c.current.hopeless() && c.limit > floor && c.current.length > c.current.mean():
+		c.judge(l, c.take(l.now))
 	case p.drained == 0:
 		if l.inFlight <= c.limit+1 {
 			p.drained = l.now
@@ -52,18 +54,18 @@ func (c *controller) judge(l load, w *window) {
 	if w.hopeless() {
 		// The service is still working for callers who have left.
 		c.confirmed = true
-		c.step(l.now, c.limit/2, 0)
+		c.step(l.now, c.limit/4, 0)
 		return
 	}
 	if w.timingOut() && c.limit > floor {
-		c.step(l.now, c.limit, 0)
+		c.step(l.now, c.limit/2, 0)
 		return
 	}
 	p.throughput = max(p.throughput, w.throughput())
 	latency := w.mean()
 	fell := latency < 0.75*p.before
 	if p.before == 0 {
-		fell = c.confirmed || w.weighted() < 0.85*p.predicted
+		fell = c.confirmed || w.weighted()*w.spread() < 1.3*p.predicted
 	} else if !c.confirmed {
 		fell = w.quickerThan(&p.previous)
 		c.confirmed = fell

@@ -1,5 +1,7 @@
 package limit
 
+import "time"
+
 // Priorities is the number of priorities. 0 is served first.
 const Priorities = 4
 
@@ -67,7 +69,7 @@ func (q *queue) remove(t *Ticket) {
 }
 
 // next returns the request to serve. The queue must not be empty.
-func (q *queue) next(newestFirst bool) *Ticket {
+func (q *queue) next(newestFirst bool, now time.Duration) *Ticket {
 	priority := 0
 	for q.order[priority].len == 0 {
 		priority++
@@ -87,7 +89,8 @@ func (q *queue) next(newestFirst bool) *Ticket {
 		order.remove(&f.node)
 		order.pushBack(&f.node, f)
 	}
-	if newestFirst && priority > 0 {
+	// The first priority keeps its order for as long as its callers are likely to stay.
+	if newestFirst && (priority > 0 || now-lightest.tickets.front.value.since > usualWait) {
 		return lightest.tickets.back.value
 	}
 	return lightest.tickets.front.value

@@ -34,7 +34,8 @@ func (w *window) weighted() float64 { return w.squares / w.sum }
 func (w *window) spread() float64 { return min(w.cubes*w.sum/(w.squares*w.squares), 2) }
 
 // timingOut reports whether the slow requests mostly end at their callers' timeout.
-func (w *window) timingOut() bool { return w.wasted > w.sum/4 && w.spread() < 1.1 }
+// Past a few seconds, those are likelier to be long polls.
+func (w *window) timingOut() bool { return w.wasted > w.sum/4 && w.spread() < 1.1 && w.weighted() < 3 }
 
 // effective is the number of samples that carry the mean.
 func (w *window) effective() float64 { return w.sum * w.sum / w.squares }
