@@ -28,6 +28,15 @@ type Settings struct {
 	State       string
 	Environment config.Environment
 	Runbooks    []runbooks.Runbook
+	// Levers are those that live in this process, by the Configured name that Environment.Levers gives each.
+	Levers map[string]actions.Lever
+}
+
+func (s Settings) openLever(source config.Source) actions.Lever {
+	if lever, ok := s.Levers[source.Configured]; ok {
+		return lever
+	}
+	return openLever(source)
 }
 
 // A Deployed agent serves consoles over the network, with only its own config and runbooks.
@@ -97,7 +106,7 @@ func (a *Deployed) Serve(ctx context.Context) error {
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	a.ctx, a.journal, a.levers = ctx, actions.OpenJournal(a.Records), actions.NewLevers(openLever)
+	a.ctx, a.journal, a.levers = ctx, actions.OpenJournal(a.Records), actions.NewLevers(a.openLever)
 	if a.outlet, err = sources.Offer(ctx, a.Environment); err != nil {
 		return wire.Usagef("%w", err)
 	}
