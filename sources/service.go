@@ -94,6 +94,11 @@ func serviceFigures(rows []*fleet.Row) (figures fleet.Figures) {
 			shed.Add(reading.Shed, refused)
 		}
 	}
+	for _, row := range rows { // only a balancer knows the servers, whichever row is busiest just now
+		if row.Kind == fleet.Traffic && row.Figures[fleet.Servers].Above(0) && !figures[fleet.Servers].Above(0) {
+			figures[fleet.HealthyServers], figures[fleet.Servers] = row.Figures[fleet.HealthyServers], row.Figures[fleet.Servers]
+		}
+	}
 	figures[fleet.ShedRate] = fleet.Of(shed.Get(reading.Shed))
 	return figures
 }
