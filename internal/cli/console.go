@@ -26,6 +26,8 @@ type consoleOptions struct {
 	*options
 	view, theme string
 	ascii       bool
+	// guide, if set, makes it the demo's console, whose overrides end with it.
+	guide func(*ui.Console)
 }
 
 // addConsole makes the root command open the console.
@@ -81,6 +83,10 @@ func (o *consoleOptions) run(cmd *cobra.Command, _ []string) error {
 		return usagef("%w", err)
 	}
 	console.Desk = desk
+	if o.guide != nil {
+		o.guide(&console)
+		return console.Run(watching)
+	}
 	err = console.Run(watching)
 	stop()
 
@@ -114,8 +120,12 @@ func (o *consoleOptions) console(viewGiven bool) (ui.Console, error) {
 	if console.Theme, err = themes.Load(cmp.Or(o.theme, cfg.Theme), console.ThemeDir); err != nil {
 		return console, usagef("%w", err)
 	}
-	if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) || os.Getenv("TERM") == "dumb" {
+	if !hasScreen() {
 		return console, usagef("the console needs a terminal; use ssh -t, or spillway status for one reading as text")
 	}
 	return console, nil
+}
+
+func hasScreen() bool {
+	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("TERM") != "dumb"
 }

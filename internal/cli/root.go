@@ -3,11 +3,15 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // Main runs the command that the process was started with, and returns its exit code.
@@ -29,11 +33,20 @@ func rootCommand() *cobra.Command {
 		Use:   "spillway",
 		Short: "See an overload, act on it under guards, and take the action back",
 	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		root.Version = info.Main.Version
+	}
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok && invalid.GetFlag().Value.Type() == "duration" {
+			return fmt.Errorf("--%s %s is not a duration; give it a unit, as in 30s or 10m", invalid.GetFlag().Name, invalid.GetValue())
+		}
+		return err
+	})
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.AddCommand(
 		runCommand(), activeCommand(), auditCommand(), undoCommand(), extendCommand(),
 		doctorCommand(), agentCommand(), privateAgentCommand(),
-		statusCommand(), txnCommand(), gateCommand(),
+		statusCommand(), txnCommand(), gateCommand(), demoCommand(),
 	)
 	root.AddCommand(append(steerCommands(), runbooksCommand())...)
 	addConsole(root)

@@ -1,0 +1,110 @@
+package demo
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/wire"
+)
+
+const (
+	// settling is how long a state must last before the guide believes it, since breakers flap.
+	settling = 3 * time.Second
+	// turn is how long each of several hints is shown.
+	turn = 8 * time.Second
+	// trial is how long an override gets to work before the guide doubts it.
+	trial = 25 * time.Second
+)
+
+// A Guide tells a newcomer what to do next, from what the console shows.
+type Guide struct {
+	Scenario
+	onset time.Time
+	// failed gives the ID of a request that has failed, if any has.
+	failed func() string
+
+	// troubled is when the fleet was last seen in trouble, and tried when what is in force last changed.
+	troubled, tried time.Time
+	inForce         []string
+	example         string
+}
+
+// Guide returns a guide to the demo, for one console.
+func (d *Demo) Guide() *Guide {
+	return &Guide{Scenario: d.Scenario, onset: d.onset, failed: func() string {
+		id, _ := d.shop.failed.Load().(string)
+		return id
+	}}
+}
+
+// Hint returns one line, short enough for 80 columns.
+func (g *Guide) Hint(now time.Time, snapshot *fleet.Snapshot, overrides []wire.Override) string {
+	g.observe(now, snapshot, overrides)
+	for _, o := range overrides {
+		switch {
+		case o.Run != nil && o.Run.State == wire.Stopped && g.Runbook != "" && !slices.ContainsFunc(overrides, underWay):
+			return fmt.Sprintf("That %s stopped. Run %s on %s as it comes, with its ramp.", o.Runbook, g.Runbook, g.Origin)
+		case underWay(o):
+			return fmt.Sprintf("%s is under way. To follow it, press 6, then enter on it.", o.Runbook)
+		}
+	}
+	switch {
+	case g.Runbook == "":
+		return rotate(now.Sub(g.onset.Add(-quietFor)), "A calm day. Keys 1 to 8 change tabs, and enter opens a row.",
+			"r previews a runbook. Nothing changes until you confirm it.", "q quits. spillway demo --list names the incidents to try.")
+	case g.troubled.IsZero():
+		return "A live shop, under real load. Watch " + g.Origin + ": trouble is on its way."
+	case now.Sub(g.troubled) > settling:
+		return g.recovered(now, overrides)
+	}
+	return g.advice(now, overrides)
+}
+
+func underWay(o wire.Override) bool { return o.Run != nil && o.Run.State.UnderWay() }
+
+func (g *Guide) observe(now time.Time, snapshot *fleet.Snapshot, overrides []wire.Override) {
+	if now.After(g.onset) && slices.ContainsFunc(snapshot.Services, func(s fleet.Service) bool { return s.Health != fleet.OK }) {
+		g.troubled, g.example = now, g.failed()
+	}
+	var ids []string
+	for _, o := range overrides {
+		ids = append(ids, o.ID)
+	}
+	if slices.Sort(ids); !slices.Equal(ids, g.inForce) {
+		g.inForce, g.tried = ids, now
+	}
+}
+
+func (g *Guide) advice(now time.Time, overrides []wire.Override) string {
+	right := slices.IndexFunc(overrides, func(o wire.Override) bool { return o.Runbook == g.Runbook })
+	switch waited := now.Sub(g.tried); {
+	case len(overrides) == 0 && waited < 2*settling && !g.lasting:
+		return "That is over. Give the figures a moment to catch up."
+	case len(overrides) == 0:
+		return g.cause + " " + g.keys
+	case right >= 0 && waited < trial && (g.anywhere || slices.Contains(overrides[right].Services, g.Origin)):
+		return fmt.Sprintf("%s is in force. Watch %s recover.", g.Runbook, g.Origin)
+	case waited < 2*settling:
+		return fmt.Sprintf("%s is in force. Does it help?", overrides[0].Runbook)
+	}
+	return rotate(now.Sub(g.tried)-2*settling, fmt.Sprintf("%s has not ended it. Press u to undo that.", overrides[0].Runbook), g.cause+" "+g.keys)
+}
+
+func (g *Guide) recovered(now time.Time, overrides []wire.Override) string {
+	hints := []string{"Recovered. 8 shows the timeline: what broke, and what you did."}
+	if g.example != "" {
+		hints = append(hints, "Follow a request that failed: type :txn "+g.example, "Follow a request that failed: type :txn "+g.example)
+	}
+	if len(overrides) > 0 && g.lasting {
+		hints = append(hints, "The cause is still there: undo (u) or expiry brings the trouble back.")
+	} else if len(overrides) > 0 {
+		hints = append(hints, "The cause has gone, so the override can go too: press u.")
+	}
+	return rotate(now.Sub(g.troubled)-settling, append(hints, "q quits. spillway demo --list names the other incidents.")...)
+}
+
+func rotate(since time.Duration, hints ...string) string {
+	return hints[int(max(since, 0)/turn)%len(hints)]
+}

@@ -1,0 +1,121 @@
+package demo
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/spillway-console/spillway/gate"
+)
+
+const (
+	healthPath = "/healthz"
+	bootTime   = time.Second
+	// mostAtOnce caps each gate's adaptive limit.
+	mostAtOnce = 100
+)
+
+// An instance is one server of a service. Its gate is a sidecar, and so outlives a restart.
+type instance struct {
+	name    string
+	service *service
+	log     *slog.Logger
+	gate    *gate.Gate
+	routes  *http.ServeMux
+	// address takes its traffic, and admin serves its metrics and its gate's levers.
+	address, admin string
+
+	process           atomic.Pointer[process]
+	workers, database *pool
+	// slowest is the latest slow statement that the database was given.
+	slowest      atomic.Value
+	hits, misses atomic.Int64
+	// backlog counts a batch worker's jobs.
+	backlog atomic.Int64
+}
+
+func (f *shop) addInstance(s *service, log *slog.Logger) (*instance, error) {
+	in := &instance{name: fmt.Sprint(s.name, "-", len(s.instances)+1), service: s, routes: http.NewServeMux(), workers: newPool(threads), database: newPool(connections)}
+	in.log = log.With("service", s.name, "instance", in.name)
+	in.slowest.Store("COMMIT")
+	in.process.Store(warmProcess())
+	var err error
+	// The whole fleet shares one process, so the CPU says nothing about any one instance.
+	in.gate, err = gate.New(gate.Config{Service: s.name, Token: f.token, TrustedProxies: []string{loopback}, MaxConcurrent: mostAtOnce, BusyDelay: -1})
+	if err != nil {
+		return nil, err
+	}
+	in.routes.HandleFunc(healthPath, func(http.ResponseWriter, *http.Request) {})
+	admin := http.NewServeMux()
+	admin.Handle("/", in.gate.Admin())
+	admin.Handle("GET /metrics", metricsHandler(in.gate.Collector(), instanceMetrics{in}))
+	if in.admin, err = f.serve(admin); err != nil {
+		return nil, err
+	}
+	in.address, err = f.serve(in.front(in.gate.Handler(in.routes)))
+	s.instances = append(s.instances, in)
+	return in, err
+}
+
+// restart replaces the instance's process with a cold one.
+func (in *instance) restart() {
+	in.process.Store(coldProcess())
+	in.log.Info("starting, with an empty cache")
+}
+
+// An answer is a response on its way out, with what the access log will say of it.
+type answer struct {
+	http.ResponseWriter
+	status int
+}
+
+func (a *answer) WriteHeader(status int) {
+	a.status = status
+	a.ResponseWriter.WriteHeader(status)
+}
+
+// front hangs up while the process is not running, and keeps the access log.
+func (in *instance) front(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !in.process.Load().running() {
+			panic(http.ErrAbortHandler)
+		}
+		a, began := &answer{w, http.StatusOK}, time.Now()
+		if next.ServeHTTP(a, r); r.URL.Path == healthPath {
+			return
+		}
+		level, message := slog.LevelInfo, r.Method+" "+r.URL.Path
+		if cause := w.Header().Get(gate.HeaderCause); cause != "" {
+			level, message = slog.LevelWarn, message+" shed: "+cause
+		} else if a.status >= http.StatusInternalServerError {
+			level, message = slog.LevelError, message+" failed"
+		}
+		in.log.LogAttrs(r.Context(), level, message, slog.Int("status", a.status), slog.Int64("duration_ms", time.Since(began).Milliseconds()),
+			slog.String("client", r.Header.Get(forwardedFor)), slog.String(idKey, w.Header().Get(gate.HeaderTransaction)))
+	})
+}
+
+// handle serves a route. An error is logged, and answered with the status that fits it.
+func (in *instance) handle(pattern string, serve func(*http.Request) error) {
+	in.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		err := serve(r)
+		refused, _ := errors.AsType[refusal](err)
+		switch {
+		case err == nil:
+			return
+		case refused.status > 0 && refused.status < http.StatusInternalServerError:
+			w.WriteHeader(refused.status)
+			return
+		}
+		in.note(r.Context(), slog.LevelError, err.Error())
+		status := http.StatusServiceUnavailable
+		if errors.Is(err, errTimeout) {
+			status = http.StatusGatewayTimeout
+		}
+		w.WriteHeader(cmp.Or(refused.gateway(), status))
+	})
+}

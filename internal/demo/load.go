@@ -1,0 +1,114 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/spillway-console/spillway/gate"
+)
+
+const (
+	clientTimeout = 5 * time.Second
+	// mostDeliveries is how many webhooks the card network tries to deliver at a time.
+	mostDeliveries = 90
+	botAddress     = "203.0.113.66"
+)
+
+// A client is someone outside the fleet.
+type client struct{ address, userAgent string }
+
+var (
+	cardNetwork = client{"192.0.2.10", "CardNetwork-Webhooks/3.0"}
+	scheduler   = client{"10.0.5.2", "scheduler/1.2"}
+	bot         = client{botAddress, "PriceHarvester/2.1"}
+	browsers    = []string{
+		"Mozilla/5.0 (Windows NT 10.0; Win64; x64) Chrome/126.0", "Mozilla/5.0 (Macintosh) Safari/605.1.15",
+		"Mozilla/5.0 (iPhone) Mobile Safari/604.1", "Mozilla/5.0 (Linux; Android 14) Chrome/126.0", "Mozilla/5.0 (X11; Linux x86_64) Firefox/127.0",
+	}
+)
+
+func newID() string { return fmt.Sprintf("%016x", rand.Uint64()) }
+
+func (f *shop) request(from client, id string, to *service, method, path string) error {
+	ctx, cancel := context.WithTimeout(f.ctx, clientTimeout)
+	defer cancel()
+	header := http.Header{forwardedFor: {from.address}, "User-Agent": {from.userAgent}, gate.HeaderTransaction: {id}}
+	return send(ctx, to.backend, method, "http://"+to.name+path, header)
+}
+
+// stream starts about so many visits a second, whether or not the earlier ones have ended.
+func (f *shop) stream(perSecond int, visit func()) {
+	f.tasks.Go(func() {
+		gap := time.Second / time.Duration(perSecond)
+		// After a pause of the whole process, the visits that were missed are not made up for.
+		for next := time.Now(); sleep(f.ctx, time.Until(next)); next = later(next, time.Now().Add(-gap)).Add(about(gap)) {
+			f.tasks.Go(visit)
+		}
+	})
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// startLoad starts an ordinary day's traffic.
+func (f *shop) startLoad() {
+	f.stream(33, func() { f.shopper(http.MethodGet, anyProduct()) })
+	f.stream(3, func() { f.shopper(http.MethodGet, "/search?q=lamp") })
+	f.stream(36, func() { f.shopper(http.MethodGet, "/cart") })
+	f.stream(9, func() { f.shopper(http.MethodPost, "/orders") })
+	f.stream(6, func() { _ = f.request(cardNetwork, newID(), f.payments, http.MethodGet, "/rates") })
+	f.stream(2, func() { _ = f.request(scheduler, newID(), f.batch, http.MethodPost, "/jobs") })
+	var delivering atomic.Int32
+	f.stream(15, func() {
+		defer delivering.Add(-1)
+		if delivering.Add(1) <= mostDeliveries {
+			f.deliverWebhook()
+		}
+	})
+}
+
+func (f *shop) shopper(method, path string) {
+	n, id := rand.N(200), newID()
+	err := f.request(client{fmt.Sprint("198.51.100.", n+1), browsers[n%len(browsers)]}, id, f.edge, method, path)
+	if refused, _ := errors.AsType[refusal](err); refused.status == http.StatusBadGateway {
+		f.failed.Store(id)
+	}
+}
+
+// deliverWebhook tries once or, where the card network redelivers, every second until it works.
+func (f *shop) deliverWebhook() {
+	id := newID()
+	for path := "/webhooks"; ; path = "/webhooks?redelivery" {
+		again := time.Now().Add(about(time.Second))
+		if f.request(cardNetwork, id, f.payments, http.MethodPost, path) == nil || !f.redelivers.Load() || !sleep(f.ctx, time.Until(again)) {
+			return
+		}
+	}
+}
+
+// startBot has a scraper ask for every product at once, over and over. When it has
+// been turned away for a while, it only knocks now and then.
+func (f *shop) startBot() {
+	const perSecond, stubborn, knock = 80, 200, 6 * time.Second
+	var refusals, knocked atomic.Int64
+	f.stream(perSecond, func() {
+		if refusals.Load() > stubborn && time.Since(time.Unix(0, knocked.Load())) < knock {
+			return
+		}
+		knocked.Store(time.Now().UnixNano())
+		if refused, _ := errors.AsType[refusal](f.request(bot, newID(), f.edge, http.MethodGet, "/search?q=*")); refused.status == http.StatusForbidden {
+			refusals.Add(1)
+		} else if refused.status == 0 {
+			refusals.Store(0)
+		}
+	})
+}

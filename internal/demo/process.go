@@ -1,0 +1,96 @@
+package demo
+
+import (
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+const (
+	products  = 40
+	cacheLife = time.Minute
+
+	// Loading a product into the cache leaves garbage. The collector clears that of
+	// so many loads a second, and the heap has room for that of so many more.
+	collected = 6
+	heapRoom  = 11
+	// squeezed is how many products a process that is out of memory still has cached.
+	squeezed = 4
+)
+
+// A process is what an instance loses when it restarts.
+type process struct {
+	ready time.Time
+	heap  *rate.Limiter
+
+	mu sync.Mutex
+	// cache has the time at which each product expires.
+	cache map[int]time.Time
+	// leakRoom is how many more requests a leaking process has memory for; 0 without a leak.
+	leakRoom        int
+	thrashing, dead bool
+}
+
+func coldProcess() *process {
+	return &process{ready: time.Now().Add(bootTime), heap: rate.NewLimiter(collected, heapRoom), cache: map[int]time.Time{}}
+}
+
+// warmProcess returns one that has been running for a long time.
+func warmProcess() *process {
+	p := coldProcess()
+	p.ready = time.Now()
+	for product := range products {
+		p.cache[product] = p.ready.Add(rand.N(cacheLife))
+	}
+	return p
+}
+
+func (p *process) running() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return !p.dead && !time.Now().Before(p.ready)
+}
+
+func (p *process) leak(room int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.leakRoom = room
+}
+
+// A lookup is how the search for a product in the cache went.
+type lookup struct {
+	hit, thrashing bool
+	// exhausted is true for the one that used the last of the memory.
+	exhausted bool
+}
+
+// look finds a product in the cache, or makes room for it. A process that runs out
+// of memory dies if it is killable, and otherwise thrashes until it is restarted.
+func (p *process) look(product int, killable bool) lookup {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := time.Now()
+	if p.thrashing {
+		return lookup{hit: product < squeezed, thrashing: true}
+	}
+	found := lookup{hit: now.Before(p.cache[product]), exhausted: p.leakRoom == 1}
+	if p.leakRoom = max(p.leakRoom-1, 0); !found.hit {
+		p.cache[product] = now.Add(about(cacheLife))
+		found.exhausted = found.exhausted || !p.heap.Allow()
+	}
+	if found.exhausted {
+		p.thrashing, p.dead = true, killable
+	}
+	return found
+}
+
+func (p *process) cached() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.thrashing {
+		return squeezed
+	}
+	return len(p.cache)
+}
