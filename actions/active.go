@@ -156,6 +156,7 @@ func (v view) list(ctx context.Context, o *override) wire.Override {
 			problems = plain.Once(problems, cmp.Or(c.Problem, r.name+" does not have it yet"))
 		default:
 			inForce++
+			problems = plain.Once(problems, c.Problem)
 			renewed = renewed || !c.Bare && found.Deadline > found.Expires+int64(Grace.Seconds())
 			if standing == extended {
 				listed.Expires = time.Unix(found.Expires, 0)

@@ -160,8 +160,13 @@ func (k *keeper) result() wire.Run {
 	if run.State == wire.Running {
 		run.Message = fmt.Sprintf("%s on %d of %d, and the agent keeps trying", verb, done, len(k.Changes))
 	}
+	if undo && run.State == wire.Running && k.count(func(c *change) bool { return c.Bare }) > 0 {
+		run.Message += " until the undo is aborted"
+	}
 	if why := problems(run); why != "" {
 		run.Message = strings.TrimSuffix(run.Message, ", read back") + ": " + why
+	} else if k.count(func(c *change) bool { return c.Unseen }) > 0 {
+		run.Message = strings.TrimSuffix(run.Message, ", read back")
 	} else if k.count(func(c *change) bool { return c.Bare && c.Before == nil }) > 0 {
 		run.Message = strings.TrimSuffix(run.Message, ", read back") + ", as far as is known without a read-back"
 	}

@@ -1,6 +1,7 @@
 package actions
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -116,9 +117,9 @@ func (m move) headroom() (room headroom) {
 	return room
 }
 
-// replicas is the number that a scale would change, or -1 if that is unknown.
+// replicas is the number from before the override, or -1 if that is unknown.
 func (m move) replicas() int {
-	if n, err := strconv.Atoi(m.found().Value()); err == nil {
+	if n, err := strconv.Atoi(cmp.Or(m.original, m.found()).Value()); err == nil {
 		return n
 	}
 	return -1

@@ -46,7 +46,8 @@ func (m move) capacity(d *draft) *refusal {
 			}
 		}
 		if taken > 0 && belowFloor(guards, healthy-taken, healthy) {
-			return object("restarting %d at a time would leave %d of %s's %d healthy servers; use a smaller batch, or add servers", taken, healthy-taken, m.Service, healthy)
+			next := map[bool]string{true: "use a smaller batch", false: "add a server first"}[taken > 1]
+			return object("restarting %d at a time would leave %d of %s's %d healthy servers; %s", taken, healthy-taken, m.Service, healthy, next)
 		}
 	}
 	return nil

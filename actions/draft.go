@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -46,6 +48,10 @@ type draft struct {
 	parent string
 	// uses names the runbook and those that it calls.
 	uses []string
+	// leftOut says which levers cannot take part.
+	leftOut []string
+	// until is the expiry of the override that is adjusted, if it is to stay.
+	until time.Time
 	// astray is what the targets guard will say of the selection.
 	astray *refusal
 }
@@ -60,8 +66,9 @@ type move struct {
 	stage  int
 	amount int
 	lift   []float64
-	// goal is a bare setting's value to be.
-	goal string
+	// goal is a bare setting's value to be, and original its hold from before any override of ours.
+	goal     string
+	original *Hold
 	// rival says whose run in our own journal clashes with it, if any does.
 	rival string
 
@@ -125,12 +132,14 @@ func (r *Runner) fill(ctx context.Context, d *draft, changes []runbooks.Change) 
 		for j := range s.Changes {
 			d.aim(&s.Changes[j], i, readings)
 		}
-		own := r.adjustable(d.caller, d.moves[first:])
+		own, expires := r.adjustable(d.caller, d.moves[first:])
 		for j := range d.moves[first:] {
 			d.moves[first+j].id = cmp.Or(own, d.id)
 		}
 		if len(stages) == 1 && own != "" {
-			d.id, d.adjusts = own, true
+			if d.id, d.adjusts = own, true; d.request.For == 0 {
+				d.until = expires
+			}
 		}
 	}
 	if len(stages) > 1 || !changes[0].Sets() {
@@ -161,7 +170,7 @@ func (d *draft) chooseEnvironment() (err error) {
 		return nil
 	}
 	if d.env = environments[0]; len(d.env.Among) > 0 {
-		d.stray(object(several, strings.Join(d.env.Among, ", ")))
+		d.stray(refuse(several, strings.Join(d.env.Among, ", ")))
 	}
 	return nil
 }
@@ -192,6 +201,9 @@ func (d *draft) aim(change *runbooks.Change, stage int, readings []reading) {
 		return
 	}
 	service, err := ChooseService(change.Service, servicesOf(change.Control, able), together(change.Control, able))
+	if change.Restart != nil && change.Service != "" && d.env.Services[change.Service].Restart == nil {
+		err = fmt.Errorf("%s has no restart command; set services.%[1]s.restart in the config, which names %s", change.Service, plain.List(slices.Sorted(maps.Keys(d.env.Services))))
+	}
 	if err != nil {
 		d.stray(refuse("%v", err))
 		return
@@ -214,6 +226,8 @@ func (d *draft) aim(change *runbooks.Change, stage int, readings []reading) {
 			r.err = cmp.Or(r.err, errors.New(lacks))
 			r.state.Abilities = map[runbooks.Control]Ability{change.Control: {Bare: planned[i].bare()}}
 			d.moves = append(d.moves, move{reading: r, Setting: planned[i].Setting, stage: stage, amount: change.Amount, lift: change.Lift})
+		} else if lacks != "" && service == "" {
+			d.leftOut = plain.Once(d.leftOut, "left out: "+lacks)
 		}
 	}
 }

@@ -141,7 +141,7 @@ func (f *fakeLever) Read(context.Context) (State, error) {
 		abilities[control] = Ability{Bare: slices.Contains(bareControls, control)}
 	}
 	return State{
-		Value: f.value, Goal: func(_ Setting, amount int, _ string) (string, error) { return fmt.Sprint(amount), nil },
+		Value: f.value, Goal: func(_ Setting, amount int, _, _ string) (string, error) { return fmt.Sprint(amount), nil },
 		Process: f.process, Clock: time.Now(), Services: []string{"api", "app"}, Holds: maps.Clone(f.holds),
 		Abilities: abilities,
 		Counter:   func(s Setting) string { return s.Service },

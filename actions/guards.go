@@ -161,7 +161,7 @@ func blastRadius(d *draft, m move) *refusal {
 	case m.Control == runbooks.Throttle && m.amount == 0:
 		return object("a rate of 0 admits nothing; give a higher rate, or use block-traffic")
 	case m.Control == runbooks.Scale && m.replicas() >= 0 && m.amount > limits.ScaleLimit()*max(m.replicas(), 1):
-		return object("%d replicas is over %d times the %d that there are; ask for fewer", m.amount, limits.ScaleLimit(), m.replicas())
+		return object("%d replicas is over %d times the usual %d; ask for fewer", m.amount, limits.ScaleLimit(), m.replicas())
 	}
 	return nil
 }
@@ -196,7 +196,7 @@ func conflict(d *draft, m move) *refusal {
 			return oppose("%s already has %s by %s (%s); see %s in spillway active", m.name, setting.describe(hold.Amount), hold.Owner, hold.Reason, hold.ID)
 		}
 	}
-	if m.bare() && m.err == nil && !m.blind && !d.adjusts && m.id == d.id && m.goal == m.found().Value() {
+	if m.bare() && m.err == nil && !m.blind && !d.adjusts && m.id == d.id && m.goal != "" && m.goal == m.found().Value() {
 		return object("%s is already as %s would set it, perhaps by someone's override; ask who set it", m.name, m.describe(m.amount))
 	}
 	return nil

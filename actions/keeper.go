@@ -154,7 +154,7 @@ func (k *keeper) advance(now time.Time) {
 		k.stir()
 	}
 	if service := k.relapsed(now); service != "" {
-		k.Phase = overdue
+		k.Phase, k.Eased = overdue, 0
 		k.revive()
 		k.note(k.entry(wire.OutcomePutBack, service+" turned critical after the lift; it stays until someone extends or undoes it"))
 		k.stir()
@@ -187,7 +187,7 @@ func (k *keeper) end(now time.Time) {
 // that was critical already says nothing about the lift.
 func (k *keeper) relapsed(now time.Time) (service string) {
 	lifted := k.Phase == lifting && now.Before(k.Expires.Add(Grace)) || k.Phase == ended && now.Before(k.WatchUntil)
-	soon := k.Phase == holding && k.Expires.Sub(now) < warmUp
+	soon := k.Phase == holding && (k.Pinned || k.Expires.Sub(now) < warmUp)
 	if k.Env.Overrides.Watch() == 0 || !lifted && !soon {
 		return ""
 	}

@@ -92,8 +92,12 @@ type State struct {
 
 	// Value reads a bare setting. known is false if the lever cannot read it back.
 	Value func(context.Context, Setting) (value string, known bool, err error)
-	// Goal returns the value that a bare setting should have, given the one from before.
-	Goal func(setting Setting, amount int, before string) (string, error)
+	// Goal returns the value that a bare setting should have now, given the one
+	// from before the override and the one that it last wrote, if any.
+	Goal func(setting Setting, amount int, before, last string) (string, error)
+	// Salvage is for values that have parts. It returns found with those parts put
+	// back that are still as they were written.
+	Salvage func(setting Setting, found, written, before string) string
 }
 
 // An Ability says how a lever does one control.

@@ -122,16 +122,18 @@ func (o *override) want(c *change, now time.Time) *Hold {
 	}
 	switch o.Phase {
 	case holding, overdue:
-		hold.Amount = int(math.Ceil(float64(c.Amount) * cmp.Or(o.Eased, 1)))
+		hold.Amount = times(c.Amount, cmp.Or(o.Eased, 1))
 		return hold
 	case lifting:
 		if step := int(max(now.Sub(o.Expires), 0) / o.liftStep()); step < len(c.Lift) {
-			hold.Amount = int(math.Ceil(float64(c.Amount) * c.Lift[step]))
+			hold.Amount = times(c.Amount, c.Lift[step])
 			return hold
 		}
 	}
 	return nil
 }
+
+func times(amount int, multiple float64) int { return int(math.Round(float64(amount) * multiple)) }
 
 // A standing is how a change compares with what its lever holds.
 type standing int

@@ -25,6 +25,9 @@ func (d *draft) override(now time.Time) *override {
 		ID: d.id, Env: d.env, Runbook: d.runbook, Target: d.target(), Owner: d.caller.Name, Reason: d.request.Reason,
 		Pinned: d.parent != "", Phase: holding, Started: now, Expires: expiry(now, d.lifetime),
 	}
+	if d.until.After(o.Expires) {
+		o.Expires = d.until
+	}
 	for _, m := range d.moves {
 		c := &change{
 			Lever: m.source.WithoutSecrets(), Setting: m.Setting, Amount: m.amount, Lift: m.lift,
@@ -192,6 +195,14 @@ func (d *draft) notes(passed []*refusal) []string {
 	if d.adjusts {
 		notes = append(notes, "adjusts your override "+d.id+" in place")
 	}
+	notes = append(notes, d.leftOut...)
+	for _, name := range d.env.Protected.Services {
+		for _, m := range d.moves {
+			if likely := plain.Likely(name, m.state.reach(m.Setting)); likely != "" && !slices.Contains(m.state.Services, name) {
+				notes = plain.Once(notes, fmt.Sprintf("the config protects %q, which %s does not have; if it means %s, STOP and mend it", name, m.name, likely))
+			}
+		}
+	}
 	if d.needsApproval() {
 		notes = append(notes, "a second person must approve it within "+plain.Duration(d.env.Approval.Limit()))
 	}
@@ -226,7 +237,7 @@ func (m move) notes() []string {
 // ending says how the move ends, and which host sees to that.
 func (d *draft) ending(m move) string {
 	host, _ := os.Hostname()
-	when, how := "after "+plain.Duration(d.lifetime), "lifted"
+	when, how := "after "+plain.Duration(max(d.lifetime, time.Until(d.until))), "lifted"
 	if d.stages != nil {
 		when = plain.Duration(d.lifetime) + " after the run, unless that takes it back,"
 	}

@@ -32,6 +32,8 @@ type procedure struct {
 	// Unwinding, unless empty, is why it is being taken back, and Aborted is true if a person asked.
 	Unwinding string `json:"unwinding,omitempty"`
 	Aborted   bool   `json:"aborted,omitempty"`
+	// Doing says what the unwinding waits for.
+	Doing string `json:"doing,omitempty"`
 	// Returning is true while it only ramps back the servers that it had kept out.
 	Returning bool `json:"returning,omitempty"`
 
@@ -48,6 +50,8 @@ type stage struct {
 	// Override is the ID of the one that it made or adjusted.
 	Override string   `json:"override,omitempty"`
 	Rollout  *rollout `json:"rollout,omitempty"`
+	// Lifting is true once its override is being taken back by steps.
+	Lifting bool `json:"lifting,omitempty"`
 	// Since is from when a wait's condition, or an easing's step, has been good.
 	Since    time.Time `json:"since,omitzero"`
 	Step     int       `json:"step,omitempty"`
@@ -135,11 +139,16 @@ func (p *procedure) message() string {
 	case p.State == wire.Done:
 		return "done"
 	case p.State == wire.Stopped && len(out) > 0:
-		return fmt.Sprintf("%s; %s kept out: undo ramps it back in, and resume then goes on too", p.Unwinding, plain.List(out))
+		where := ""
+		if n := s.Rollout.holding(s.Rollout.member(out[0])); n < len(s.Rollout.Tier) {
+			where = fmt.Sprintf(" on %d of %d balancers", n, len(s.Rollout.Tier))
+		}
+		return fmt.Sprintf("%s kept out%s: %s. Run restart on it again, or ramp it in as it is: undo then ends the run, and resume goes on with the rest",
+			plain.List(out), where, p.Unwinding)
 	case !p.State.UnderWay():
 		return p.Unwinding
 	case p.Unwinding != "":
-		return "stopping: " + p.Unwinding + prefixed("; ", s.Detail)
+		return "stopping: " + p.Unwinding + prefixed("; ", p.Doing)
 	case s.Rollout != nil:
 		return s.Rollout.summary() + prefixed("; ", s.Detail)
 	case s.Changes == nil:

@@ -200,10 +200,10 @@ func TestRecoverLetsTrafficBackOnlyWhileTheServiceIsWell(t *testing.T) {
 	withPool(t, func(t *testing.T, b *bench, lever *fakeLever) {
 		b.env.Overrides.ExpireAfter = new(5 * time.Second) // far shorter than the run
 		id := b.runbook("recover hold=3s percent=60").ID
-		b.await(id, saying("drop 41%"))
+		b.await(id, saying("drop 40%"))
 		b.turn(fleet.Unknown)
 		pass(20 * time.Minute)
-		wantDropping(t, lever, 41)
+		wantDropping(t, lever, 40)
 		b.turn(fleet.Critical)
 		b.await(id, saying("drop 60%"))
 		b.turn(fleet.OK)
@@ -218,6 +218,10 @@ func TestFailedRestartUnwindsTheDropBeforeIt(t *testing.T) {
 		id := b.runbook("recover hold=3s").ID
 		b.await(id, saying("s1"))
 		wantDropping(t, lever, 75)
+		b.await(id, saying("letting traffic back by steps"))
+		if amount := lever.held()[appDrop].Amount; amount != 50 && amount != 25 {
+			t.Errorf("the drop is at %d, want it eased", amount)
+		}
 		wantEnd(t, b, id, wire.Stopped, "s1", "1/drain 1 1")
 		wantDropping(t, lever, 0)
 	})
@@ -266,6 +270,45 @@ func TestAddedCapacityGoesOverdue(t *testing.T) {
 		}
 		if _, err := b.runner.Undo(t.Context(), b.caller(), id, "", "key"); err != nil || lever.values[Setting{Control: "scale", Service: "app"}] != "2" {
 			t.Errorf("undo left %v, %v; want the first value", lever.values, err)
+		}
+	})
+}
+
+func TestServerIsKeptOutUntilEveryBalancerHasItBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, "lb", "other")
+		defer b.close()
+		id := b.runbook(restartAll).ID
+		b.await(id, saying("s1 at 25%"))
+		b.steer(wire.MethodAbort, id)
+		b.await(id, atEnd)
+		for _, name := range []string{"lb", "other"} {
+			if len(b.active()) != 1 {
+				t.Fatalf("it is forgotten while %s keeps it out", name)
+			}
+			b.levers[name].edit(func() { b.levers[name].server("s1").Mode = Ready })
+			pass(time.Minute)
+		}
+		if active := b.active(); len(active) > 0 || b.levers["lb"].places() != "1 1 1" {
+			t.Errorf("active lists %+v, and the weights are %q", active, b.levers["lb"].places())
+		}
+	})
+}
+
+func TestUndoThatCannotSucceedCanBeGivenUp(t *testing.T) {
+	withPool(t, func(t *testing.T, b *bench, lever *fakeLever) {
+		id := b.runbook("scale replicas=4").ID
+		if run := b.runbook("scale replicas=9"); run.Guard != "blast-radius" {
+			t.Errorf("9 replicas from 2, by way of 4: got %+v", run)
+		}
+		lever.edit(func() { lever.down = true })
+		_, _ = b.runner.Undo(t.Context(), b.caller(), id, "", NewID())
+		if pass(time.Hour); len(b.active()) != 1 {
+			t.Fatal("it was forgotten by itself")
+		}
+		b.steer(wire.MethodAbort, id)
+		if !b.runner.Idle() || !strings.Contains(b.story(), "may still have it") {
+			t.Errorf("after the abort:\n%s", b.story())
 		}
 	})
 }

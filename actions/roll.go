@@ -96,13 +96,14 @@ func (c *conductor) roll(ctx context.Context, s *stage, now time.Time) time.Dura
 	if _, rejected := errors.AsType[Rejection](err); rejected && ctx.Err() == nil {
 		c.fail("%v", err)
 	}
-	if s.Detail = ""; c.unsaved != nil {
+	if s.Detail, c.Doing = "", ""; c.unsaved != nil {
 		s.Detail = "it holds, since the journal cannot be written: " + c.unsaved.Error()
 	}
 	switch busy := ro.where((*member).busy); {
 	case err != nil:
 		clear(c.trials)
 		s.Detail = "it holds, for want of data: " + err.Error()
+		c.Doing = s.Detail
 		return time.Second
 	case pools == nil:
 		return sampleEvery / 10

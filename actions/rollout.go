@@ -116,6 +116,9 @@ func (ro *rollout) keptOut() []string {
 
 func (ro *rollout) revive(onlyKeptOut bool) {
 	ro.Failures = 0
+	for _, b := range ro.Tier {
+		b.Yielded = nil
+	}
 	for _, m := range ro.Members {
 		if m.Phase == keptOut {
 			m.Step = 0

@@ -144,17 +144,17 @@ func (r *Runner) find(id string) *keeper {
 	return k
 }
 
-// adjustable returns the ID of the caller's override on the moves' settings, if there is one.
-func (r *Runner) adjustable(caller Caller, moves []move) string {
+// adjustable returns the ID and expiry of the caller's override on the moves' settings, if there is one.
+func (r *Runner) adjustable(caller Caller, moves []move) (id string, expires time.Time) {
 	for _, k := range r.kept() {
 		k.mu.Lock()
 		same := k.Owner == caller.Name && !k.Adopted && k.Phase != ended && k.Phase != undoing && k.sameSettings(moves)
-		k.mu.Unlock()
-		if same {
-			return k.ID
+		id, expires = k.ID, k.Expires
+		if k.mu.Unlock(); same {
+			return id, expires
 		}
 	}
-	return ""
+	return "", time.Time{}
 }
 
 // sameSettings reports whether the moves set what o does, on at least one of its levers.

@@ -41,7 +41,7 @@ func TestExpiryLiftsInStepsEvenWithoutData(t *testing.T) {
 		pass(10*time.Minute - time.Millisecond)
 		wantDropping(t, lever, 60)
 		pass(time.Millisecond)
-		wantDropping(t, lever, 41)
+		wantDropping(t, lever, 40)
 		pass(10 * time.Second)
 		wantDropping(t, lever, 20)
 		pass(10 * time.Second)
@@ -198,6 +198,15 @@ func TestConfirmAppliesOnlyThePlanThatWasSeen(t *testing.T) {
 			t.Errorf("got %+v, %v; want a failure", run, err)
 		}
 		wantDropping(t, lever, 70)
+	})
+}
+
+func TestAdjustingKeepsALongerExpiry(t *testing.T) {
+	withDrop(t, func(t *testing.T, b *bench, _ *fakeLever, _ string) {
+		long, _ := b.drop("app", "50", time.Hour)
+		if run, err := b.drop("app", "40", 0); err != nil || !run.Expires.Equal(long.Expires) {
+			t.Errorf("got %+v, %v; want it to end at %s", run, err, long.Expires)
+		}
 	})
 }
 

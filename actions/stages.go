@@ -24,11 +24,9 @@ const (
 // perform moves on any stage but a restart.
 func (c *conductor) perform(ctx context.Context, s *stage, now time.Time) {
 	switch change := s.Changes[0]; {
-	case change.Checkpoint != "" && s.Step == 0:
+	case change.Checkpoint != "":
 		s.Step, s.Detail, c.State = 1, "resume it to go on", wire.Paused
 		c.note(c.entry(wire.OutcomePaused, change.Checkpoint))
-	case change.Checkpoint != "":
-		s.State, s.Detail = wire.StepDone, ""
 	case change.Wait != nil:
 		c.wait(ctx, s, *change.Wait, now)
 	case change.Ease != nil:
@@ -138,10 +136,9 @@ func (c *conductor) ease(s *stage, hold time.Duration, now time.Time) {
 		k.Pinned, k.Eased, k.Expires = false, 0, expiry(now, c.Lifetime)
 		c.fail("%s turned critical each time that traffic was let back, so %s stays in force", plain.List(k.services()), k.ID)
 	case s.Step >= len(multiples):
-		k.Pinned, k.Expires = false, now.Truncate(time.Second)
-		for _, change := range k.Changes {
-			change.Lift = nil
-		}
+		c.commit()
+		k.liftNow(nil)
+		return
 	case k.Eased == multiples[s.Step]:
 		return
 	default:

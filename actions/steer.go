@@ -35,6 +35,9 @@ func (r *Runner) Steer(ctx context.Context, caller Caller, method wire.Method, i
 		return run, err
 	}
 	return r.change(ctx, caller, id, reason, key, string(method), func(k *keeper, entry wire.AuditEntry) (wire.Run, error) {
+		if k.Phase == undoing && method == wire.MethodAbort {
+			return k.giveUp(entry), nil
+		}
 		if !k.isLock() {
 			return wire.Run{}, fmt.Errorf("%s is an override, which takes no time, so there is nothing to %s; undo or extend it", id, method)
 		}
@@ -64,7 +67,11 @@ func (c *conductor) obey(method wire.Method, entry wire.AuditEntry) error {
 	case method == wire.MethodPause:
 		c.State = wire.Paused
 	default:
-		c.State, c.current().Since = wire.Running, time.Time{}
+		s := c.current()
+		if c.State, s.Since = wire.Running, (time.Time{}); s.Step > 0 && s.Changes[0].Checkpoint != "" {
+			s.State, s.Detail = wire.StepDone, "resumed by "+entry.Owner
+			c.At++
+		}
 	}
 	c.note(entry)
 	return nil

@@ -155,9 +155,9 @@ func (r *Runner) consultJournal(d *draft) {
 				m.rival = fmt.Sprintf("a restart of %s by %s (%s); wait for %s, or abort it", ro.Service, p.Owner, p.Reason, p.ID)
 			}
 		}
-		if m.bare() && m.err == nil {
+		if m.original = before; m.bare() && m.err == nil {
 			var err error
-			if m.goal, err = m.state.Goal(m.Setting, m.amount, before.Value()); err != nil {
+			if m.goal, err = m.state.Goal(m.Setting, m.amount, before.Value(), ""); err != nil {
 				d.stray(refuse("%v", err))
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/spillway-console/spillway/internal/wire"
@@ -129,10 +130,10 @@ func (t *tender) adoptExtension(found Hold) {
 
 func (t *tender) unreachable(err error, want *Hold, now time.Time) error {
 	c := t.change
-	if c.Status == displaced && want == nil {
+	if c.Status == displaced && want == nil && !c.Bare { // of a bare value, a part may still be ours
 		c.Status, c.Problem = released, ""
 	}
-	if c.Status.over() || c.Status == displaced {
+	if c.Status.over() || c.Status == displaced && want != nil {
 		return nil
 	}
 	var deadline int64
@@ -170,12 +171,12 @@ func (t *tender) hold(r reading, want *Hold) error {
 			return err
 		}
 	}
-	if c.Bare && (standing == vacant || c.Written != nil && want.Amount != c.Written.Amount) {
-		var err error
-		if c.Value, err = r.state.Goal(c.Setting, want.Amount, c.Before.Value()); err != nil {
+	if c.Bare { // what it takes can change, as servers go down and come up
+		goal, err := r.state.Goal(c.Setting, want.Amount, c.Before.Value(), c.Written.Value())
+		if err != nil {
 			return err
 		}
-		want.Raw = c.Value
+		c.Value, want.Raw = goal, goal
 	}
 	if !Same(found, want) {
 		if err := t.write(r, found, want); err != nil {
@@ -257,9 +258,28 @@ func (t *tender) release(r reading, now time.Time) error {
 		c.Status, c.Problem = released, replacement(r.name, c.Setting, found, t.ID)+", and that was left alone"
 		if !ours && (found.ID != "" || c.Bare && t.succeeded()) {
 			c.Status = covered
+		} else if c.Bare && c.Written != nil && r.state.Salvage != nil {
+			return t.salvage(r, found)
 		}
 	}
 	return nil
+}
+
+// salvage puts back what is still ours of a value that someone has changed in part.
+func (t *tender) salvage(r reading, found *Hold) error {
+	c := t.change
+	rest := r.state.Salvage(c.Setting, found.Raw, c.Written.Raw, c.Before.Value())
+	if rest == found.Raw {
+		return nil
+	}
+	c.Status = displaced // until it is done
+	var err error
+	setting := c.Setting
+	t.commands = r.Commands(setting, found, &Hold{Raw: rest})
+	if t.unlocked(func() { err = t.lever.set(t.runner.ctx, setting, found, &Hold{Raw: rest}) }); err == nil {
+		c.Status, c.Problem = released, "someone else's part was left alone on "+r.name+", which now has "+strconv.Quote(rest)
+	}
+	return err
 }
 
 // succeeded reports whether another override of this agent has our value to put

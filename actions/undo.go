@@ -35,6 +35,19 @@ func (k *keeper) undo(entry wire.AuditEntry) wire.Run {
 	return k.result()
 }
 
+// giveUp ends an undo whose target will never answer again.
+func (k *keeper) giveUp(entry wire.AuditEntry) wire.Run {
+	for _, c := range k.Changes {
+		if !c.Status.over() {
+			c.Status, c.Problem = released, "given up on "+leverName(c.Lever)+", which may still have it"
+		}
+	}
+	entry.Outcome = wire.OutcomeAborted
+	k.note(entry)
+	k.settle()
+	return k.result()
+}
+
 var errNeverExpires = errors.New("it does not expire while its run lasts, so there is nothing to extend")
 
 // Extend moves an override's expiry later; by zero, for the environment's usual lifetime.
@@ -143,7 +156,7 @@ func (r *Runner) locate(ctx context.Context, caller Caller, id string) (*overrid
 	if entry, ok := r.journal.ending(id); ok {
 		return nil, wire.NotFoundf("override %s has already ended (%s at %s); see spillway audit", id, entry.Outcome, entry.Time.Local().Format(time.TimeOnly))
 	}
-	return nil, wire.NotFoundf("there is no override %q; spillway active lists them, a colleague's too if you give its lever's flag", id)
+	return nil, wire.NotFoundf("there is no override %q; spillway active lists yours and, with their lever's flag, your colleagues' map and gate entries", id)
 }
 
 // adopted returns a colleague's hold as an override of ours would be stored.

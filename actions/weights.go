@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/internal/wire"
 )
 
 // A balancer is one of a rollout's tier, as the journal stores it.
@@ -22,6 +23,8 @@ type balancer struct {
 	Writing bool             `json:"writing,omitempty"`
 	// Theirs names the servers whose weight someone else has changed. It is left alone.
 	Theirs []string `json:"theirs,omitempty"`
+	// Yielded names the kept-out servers whose mode someone else has changed here.
+	Yielded []string `json:"yielded,omitempty"`
 	// Recheck names those that have yet to be marked down after their restart.
 	Recheck []string `json:"recheck,omitempty"`
 }
@@ -76,7 +79,7 @@ func (ro *rollout) want(b *balancer) map[string]place {
 	for _, m := range ro.Members {
 		p, here := want[m.Name]
 		switch {
-		case !here, m.Aside:
+		case !here, m.Aside, slices.Contains(b.Yielded, m.Name):
 			continue
 		case m.Phase == keptOut, m.busy() && !ro.Scaled:
 			p.Mode = Drained
@@ -178,15 +181,28 @@ func (c *conductor) meddled(ro *rollout, b *balancer, s Server, last place) bool
 	how := "someone else changed " + s.Name + " on " + leverName(b.Lever)
 	switch {
 	case m == nil, !weight && !mode:
-	case m.Phase == keptOut && mode:
-		m.enter(skipped, how+", and it is theirs now")
-	case m.busy():
-		c.fail("%s", how)
+	case m.busy(), m.Phase == keptOut && mode:
+		if c.State != wire.Stopped {
+			c.fail("%s", how)
+		}
 		if m.enter(keptOut, how); mode {
+			b.Yielded = append(b.Yielded, m.Name)
+		}
+		if ro.holding(m) == 0 {
 			m.enter(skipped, how+", and it is theirs now")
 		}
 	case m.Phase == waiting:
 		m.enter(skipped, how)
 	}
 	return weight || mode
+}
+
+// holding counts the balancers on which a kept-out server is still in our hands.
+func (ro *rollout) holding(m *member) (n int) {
+	for _, b := range ro.Tier {
+		if _, here := b.Weights[m.Name]; here && !slices.Contains(b.Yielded, m.Name) {
+			n++
+		}
+	}
+	return n
 }

@@ -98,7 +98,7 @@ environments:
   staging: {sources: [{haproxy: %s}]}
 `, prod.Socket, staging.Socket))
 	o.wantRefusal("targets", "degrade", "service=app")
-	o.wantRefusal("targets", "degrade", "service=app", "--haproxy", prod.Socket)
+	o.wantRefusal("targets", "degrade", "service=app", "--haproxy", prod.Socket, "--override", "targets")
 	o.do("run", "degrade", "--env", "stagin").Want(2, "did you mean staging?")
 	o.apply("degrade", "service=app", "--env", "staging")
 	wantEmptyMaps(t, prod)
@@ -157,4 +157,17 @@ func TestLeversThatCannotWorkSayWhy(t *testing.T) {
 	} {
 		o.Run("run", "degrade", "--dry-run", "--haproxy", socket).Want(1, socket, want)
 	}
+}
+
+func TestProtectionSurvivesFlagsAndTypos(t *testing.T) {
+	o, h := withHAProxy(t)
+	o.WriteFile("config/spillway/config.yaml", fmt.Sprintf("environments: {staging: {}, prod: {read_only: true, sources: [{haproxy: %s}]}}", h.Socket))
+	o.wantRefusal("read-only", "degrade", "service=app", "--env", "staging")
+
+	o.configure("protected: {services: [apps]}")
+	o.do("run", "degrade", "service=app", "--dry-run").Want(0, "if it means app")
+	o.do("doctor").Want(0, `"apps"; did you mean app?`)
+	o.configure("approval: {runbooks: [drop_traffic]}")
+	o.do("run", "drop-traffic", "service=app", "percent=5", "--yes", "--reason", "x").Want(2, "config.yaml:1", "did you mean drop-traffic?")
+	wantEmptyMaps(t, h)
 }

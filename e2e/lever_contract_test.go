@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,6 +28,8 @@ type subject struct {
 	applied string
 	// meddle is a change by someone else, and loseReply spoils the answer to the next write.
 	meddle, loseReply func()
+	// salvaged, for a value with parts, is what an undo leaves after the meddling.
+	salvaged string
 }
 
 // A store stands in for what cannot be installed here: a JVM's actuator, Envoy, and a flag service.
@@ -83,10 +86,10 @@ var subjects = map[string]func(operator) subject{
 		return haproxySubject(o, subject{run: "drop-traffic percent=30", command: "add map", applied: "|30|"}, "map", "set map DIR/levers.map app/drop 9999999999|x|x|60")
 	},
 	"haproxy checks": func(o operator) subject {
-		return haproxySubject(o, subject{run: "hold-health-checks", command: "disable health app/s1", applied: "2 2"}, "checks", "enable health app/s1")
+		return haproxySubject(o, subject{run: "hold-health-checks", command: "disable health app/s1", applied: "2 2", salvaged: "6 6"}, "checks", "enable health app/s1")
 	},
 	"haproxy weights": func(o operator) subject {
-		return haproxySubject(o, subject{run: "divert to=s2 percent=80", command: "set server app/s2 weight 256", applied: "64 256"}, "weights", "set server app/s1 weight 7")
+		return haproxySubject(o, subject{run: "divert to=s2 percent=80", command: "set server app/s2 weight 256", applied: "64 256", salvaged: "7 1"}, "weights", "set server app/s1 weight 7")
 	},
 	"gate": func(o operator) subject {
 		g, _ := gate.New(gate.Config{Service: "app", Token: "secret"})
@@ -224,7 +227,7 @@ func TestEveryLeverKeepsTheContract(t *testing.T) {
 
 			id = o.apply(run...)
 			s.meddle()
-			theirs := s.read()
+			theirs := cmp.Or(s.salvaged, s.read())
 			o.do("undo", id, "--yes").Want(0, "left alone")
 			want("after someone else's change and an undo", theirs)
 		})
@@ -251,7 +254,14 @@ func TestCommandWithNoReadBack(t *testing.T) {
 	if run := o.wantRefusal("targets", "hold-health-checks"); !strings.Contains(run.Message, "not safe in a command") {
 		t.Errorf("a value that would become an option gave %+v", run)
 	}
+	away := testbed.FreeAddress(t)
+	o.configure("services: {app: {controls: {degrade: {set: &a {url: 'http://%s/', query_files: {key: %s}}, undo: *a}}}}", away, o.WriteFile("key", "hunter2"))
+	if run := o.try(1, "degrade"); run.State != "failed" || strings.Contains(run.Message+o.do("audit").Stdout, "hunter2") {
+		t.Errorf("a request that could not be sent gave %+v", run)
+	}
 	o.wantNothingActive()
+	o.configure("services: {app: {controls: {degrade: {set: {url: 'http://%s/?key=hunter2'}}}}}", away)
+	o.do("active").Want(2, "query_files")
 }
 
 func TestDivertNeedsHeadroom(t *testing.T) {
@@ -282,4 +292,45 @@ func TestDivertNeedsHeadroom(t *testing.T) {
 		return nil
 	})
 	o.apply("divert", "to=s2", "percent=25")
+}
+
+func TestHeldChecksNeverFreezeAServerDown(t *testing.T) {
+	t.Parallel()
+	var sick atomic.Bool
+	server := strings.TrimPrefix(startJSONServer(t, func(*http.Request) any { return map[bool]int{true: 500, false: 200}[sick.Load()] }), "http://")
+	h := testbed.StartHAProxy(t, testbed.HAProxyOptions{Backends: map[string][]string{"app": {server}}})
+	o := newOperator(t, "oncall", h)
+	awaitStatus := func(want string) {
+		t.Helper()
+		testbed.Eventually(t, func() error {
+			if stat := h.Ask("show stat app 4 -1"); !strings.Contains(stat, ","+want+",") {
+				return fmt.Errorf("want %s in %s", want, stat)
+			}
+			return nil
+		})
+	}
+	id := o.apply("hold-health-checks")
+	o.KillAgent()
+	sick.Store(true)
+	h.Reload()
+	awaitStatus("DOWN")
+	o.awaitState(id, "in_force")
+	sick.Store(false)
+	awaitStatus("no check")
+	wantReply(t, h, testbed.Visit{}, 200)
+}
+
+func TestDiversionKeepsItsShareAsServersComeBack(t *testing.T) {
+	t.Parallel()
+	server := strings.TrimPrefix(startJSONServer(t, func(*http.Request) any { return nil }), "http://")
+	h := testbed.StartHAProxy(t, testbed.HAProxyOptions{Backends: map[string][]string{"app": {server, server, server}}, ServerOptions: "maxconn 10"})
+	h.Ask("set server app/s3 state maint")
+	newOperator(t, "oncall", h).apply("divert", "to=s2", "percent=50")
+	h.Ask("set server app/s3 state ready")
+	testbed.Eventually(t, func() error {
+		if got := h.Ask("get weight app/s1"); got != "128 (initial 1)" {
+			return fmt.Errorf("s1 has the weight %s beside 256 for s2", got)
+		}
+		return nil
+	})
 }

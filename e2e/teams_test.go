@@ -131,7 +131,10 @@ steps:
 	o.wantRefusal("targets", "drain", "queue=a")
 
 	o.flags = append(o.flags, "--prometheus", server.URL)
-	id := o.try(0, "drain", `queue=a"b`, "--detach").ID
+	id := o.try(0, "drain", "queue=misspelt", "--detach").ID
+	o.awaitNote(id, "there is no data for")
+	o.do("abort", id).Want(0)
+	id = o.try(0, "drain", `queue=a"b`, "--detach").ID
 	o.awaitNote(id, "does not hold yet")
 	exporter.Set(`backlog{queue="a\"b"} 5` + "\nratio NaN\n")
 	o.awaitNote(id, "paused: wait for a person: tell the batch team")

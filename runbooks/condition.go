@@ -2,6 +2,7 @@ package runbooks
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 
@@ -19,6 +20,12 @@ func condition(promQL string, argument func(name string) (string, error)) (strin
 	if kind := expr.Type(); kind != parser.ValueTypeVector {
 		return "", fmt.Errorf("until gives a %s; write it as an alert's condition, such as queue_depth < 10", kind)
 	}
+	parser.Inspect(expr, func(node parser.Node, _ []parser.Node) error {
+		if comparison, ok := node.(*parser.BinaryExpr); ok && comparison.ReturnBool {
+			err = errors.New("with `bool`, until would have a result, and so hold, even when it is false; leave `bool` out")
+		}
+		return nil
+	})
 	for _, selector := range parser.ExtractSelectors(expr) {
 		for _, matcher := range selector {
 			name, ok := reference(matcher.Value)

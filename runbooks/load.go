@@ -129,14 +129,20 @@ func (r Runbook) Text() ([]byte, error) {
 
 // Find returns the runbook of that name.
 func Find(all []Runbook, name string) (Runbook, error) {
-	var names []string
-	for _, r := range all {
-		if r.Name == name {
-			return r, nil
-		}
-		names = append(names, r.Name)
+	names := NamesOf(all)
+	if i := slices.Index(names, name); i >= 0 {
+		return all[i], nil
 	}
 	return Runbook{}, fmt.Errorf("there is no runbook %q; %s", name, plain.Suggest(name, names))
+}
+
+// NamesOf lists the runbooks' names.
+func NamesOf(all []Runbook) []string {
+	names := make([]string, len(all))
+	for i, r := range all {
+		names[i] = r.Name
+	}
+	return names
 }
 
 var builtIns = sync.OnceValue(func() []Runbook { return LoadFiles(nil) })

@@ -27,12 +27,13 @@ func TestBuiltInsLoadAndCoverEveryControl(t *testing.T) {
 
 func TestMistakesNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                   "degrade.yaml:1: there are no steps",
-		"steps:\n- set: dorp":                `degrade.yaml:2: set: unknown control "dorp"; did you mean drop?`,
-		"steps:\n- set: drop":                "degrade.yaml:2: amount: it is empty",
-		"steps:\n- set: degrade\n  match: a": "degrade.yaml:3: match: degrade takes none",
-		"steps:\n- set: drop\n  amount: {n}": "degrade.yaml:3: amount must be text; put it in quotes",
-		"steps:\n- {set: drop, amount: 5, lift: [30]}":                                                 "degrade.yaml:2: lift: each multiple must ease",
+		"":                                             "degrade.yaml:1: there are no steps",
+		"steps:\n- wait: {until: a < bool 1}":          "leave `bool` out",
+		"steps:\n- set: dorp":                          `degrade.yaml:2: set: unknown control "dorp"; did you mean drop?`,
+		"steps:\n- set: drop":                          "degrade.yaml:2: amount: it is empty",
+		"steps:\n- set: degrade\n  match: a":           "degrade.yaml:3: match: degrade takes none",
+		"steps:\n- set: drop\n  amount: {n}":           "degrade.yaml:3: amount must be text; put it in quotes",
+		"steps:\n- {set: drop, amount: 5, lift: [30]}": "degrade.yaml:2: lift: each multiple must ease",
 		"arguments: [{name: n, type: text}]\nsteps: [{set: drop, amount: '{n}'}]":                      "degrade.yaml:2: amount: n is of type text",
 		"arguments: [{name: p, type: path, optional: true}]\nsteps: [{set: block-path, match: '{p}'}]": "add `when: p`",
 	} {

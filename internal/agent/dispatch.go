@@ -87,7 +87,7 @@ func (d *Desk) Plan(ctx context.Context, request wire.Request) (wire.Run, error)
 	if err == nil {
 		changes, err = book.Bind(request.Arguments)
 	}
-	if err != nil {
+	if err = cmp.Or(err, env.CheckApproval(runbooks.NamesOf(d.Runbooks()))); err != nil {
 		return wire.Run{}, wire.Usagef("%w", err)
 	}
 	if len(remotes) > 0 {

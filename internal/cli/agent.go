@@ -9,6 +9,7 @@ import (
 
 	"github.com/spillway-console/spillway/internal/agent"
 	"github.com/spillway-console/spillway/internal/config"
+	"github.com/spillway-console/spillway/runbooks"
 )
 
 func agentCommand() *cobra.Command {
@@ -32,6 +33,9 @@ func agentCommand() *cobra.Command {
 			return usagef("an agent serves one environment, and %s has several; add --env NAME", cfg.File)
 		}
 		settings.Environment, settings.Runbooks = cfg.Environments[0], agent.Runbooks()
+		if err := settings.Environment.CheckApproval(runbooks.NamesOf(settings.Runbooks)); err != nil {
+			return usagef("%w", err)
+		}
 		deployed, err := agent.Listen(settings)
 		if err != nil {
 			return err

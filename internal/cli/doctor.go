@@ -2,7 +2,10 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -14,6 +17,7 @@ import (
 	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/txn"
 	"github.com/spillway-console/spillway/internal/wire"
+	"github.com/spillway-console/spillway/runbooks"
 )
 
 // A checkup is what doctor found.
@@ -27,6 +31,8 @@ type checkup struct {
 	Runbooks []wire.Offer       `json:"runbooks"`
 	Missing  []agent.Advice     `json:"missing"`
 	Logs     logsCheckup        `json:"logs"`
+	// Doubts are names in the config that match nothing.
+	Doubts []string `json:"doubts"`
 }
 
 type logsCheckup struct {
@@ -82,12 +88,35 @@ func examine(cmd *cobra.Command, cfg config.Config) (checkup, error) {
 	for kind, rows := range snapshot.Rows {
 		c.Rows[kind] = len(rows)
 	}
+	c.Doubts = doubts(cfg, snapshot, c.Runbooks, runbooks.NamesOf(desk.Runbooks()))
 	return c, nil
+}
+
+func doubts(cfg config.Config, snapshot *fleet.Snapshot, offers []wire.Offer, books []string) []string {
+	doubts := []string{}
+	services := mapped(snapshot.Services, func(s fleet.Service) string { return s.Service })
+	for _, offer := range offers {
+		services = plain.Once(services, offer.Services...)
+	}
+	for _, env := range cfg.Environments {
+		if err := env.CheckApproval(books); err != nil {
+			doubts = append(doubts, err.Error())
+		}
+		for _, name := range slices.Concat(env.Protected.Services, slices.Sorted(maps.Keys(env.Services))) {
+			if !slices.Contains(services, name) && len(services) > 0 {
+				doubts = append(doubts, inEnv(env.Name, fmt.Sprintf("no source or lever has the service %q; %s", name, plain.Suggest(name, services))))
+			}
+		}
+	}
+	return doubts
 }
 
 func (c checkup) print(w io.Writer) {
 	say(w, "Config   %s", cmp.Or(c.Config, "none (it would be "+config.DefaultFile()+")"))
 	say(w, "Records  %s", c.State)
+	for _, doubt := range c.Doubts {
+		say(w, "Check    %s", doubt)
+	}
 	section(w, "Sources")
 	c.printSources(w)
 	section(w, "Runbooks")

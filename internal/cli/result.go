@@ -82,7 +82,7 @@ func printResult(w io.Writer, run wire.Run) {
 	}
 	say(w, "%s is %s.", title(run), run.Message)
 	if !run.Expires.IsZero() {
-		say(w, "It expires at %s, in %s. To take it back sooner: spillway undo %s",
+		say(w, "Its time is up at %s, in %s. To take it back sooner: spillway undo %s",
 			run.Expires.Local().Format(time.TimeOnly), plain.Duration(time.Until(run.Expires).Truncate(time.Second)), run.ID)
 	}
 }

@@ -87,6 +87,11 @@ func approve(cmd *cobra.Command, o *runOptions, desk *agent.Desk, id string) err
 func follow(ctx context.Context, w io.Writer, desk *agent.Desk, run wire.Run) (wire.Run, error) {
 	const every, absence = 200 * time.Millisecond, time.Minute
 	told, heard := map[string]bool{}, time.Now()
+	for _, step := range run.Steps { // these are old news
+		for i := range step.Verdicts {
+			told[fmt.Sprint(step.Server, " ", i)] = true
+		}
+	}
 	for last := ""; run.Procedure && run.State.UnderWay(); {
 		if now := string(run.State) + ": " + run.Message; now != last {
 			say(w, "%s  %s", time.Now().Format(time.TimeOnly), now)
@@ -104,7 +109,7 @@ func follow(ctx context.Context, w io.Writer, desk *agent.Desk, run wire.Run) (w
 		}
 		for _, step := range run.Steps {
 			for i, verdict := range step.Verdicts {
-				if key := fmt.Sprint(step.Server, i); !told[key] {
+				if key := fmt.Sprint(step.Server, " ", i); !told[key] {
 					told[key] = true
 					say(w, "%s    %s %s", time.Now().Format(time.TimeOnly), step.Server, verdict)
 				}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/yamlfile"
 )
 
@@ -125,4 +126,15 @@ func distinct(sources []Source) []Source {
 		seen[key] = true
 		return repeated
 	})
+}
+
+// CheckApproval finds a name under approval that is none of the runbooks, and so would protect nothing.
+func (e Environment) CheckApproval(runbooks []string) error {
+	for i, name := range e.Approval.Runbooks {
+		if !slices.Contains(runbooks, name) {
+			file, _ := yamlfile.Read(e.File, new(document)) // only for the line
+			return file.Errorf(yamlfile.Path{"environments", e.Name, "approval", "runbooks", i}, "approval names %q, which is no runbook; %s", name, plain.Suggest(name, runbooks))
+		}
+	}
+	return nil
 }

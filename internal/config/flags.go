@@ -38,6 +38,7 @@ func Load(flags Flags) (Config, error) {
 	if err != nil {
 		return Config{}, err
 	}
+	flags.ReadOnly = flags.ReadOnly || slices.ContainsFunc(cfg.Environments, func(env Environment) bool { return env.ReadOnly && env.leverAmong(sources) })
 	if cfg.Environments, err = flags.choose(cfg.Environments, sources); err != nil {
 		return Config{}, err
 	}
@@ -50,6 +51,13 @@ func Load(flags Flags) (Config, error) {
 		cfg.Theme = cmp.Or(cfg.Environments[0].Theme, cfg.Theme)
 	}
 	return cfg, nil
+}
+
+// leverAmong reports whether one of the sources is a lever of the environment, under whatever name it is used.
+func (e Environment) leverAmong(sources []Source) bool {
+	return slices.ContainsFunc(slices.Concat(e.Of(HAProxy), e.Of(Gate), e.Of(Agent)), func(own Source) bool {
+		return slices.ContainsFunc(sources, func(given Source) bool { return given.Kind() == own.Kind() && given.Label() == own.Label() })
+	})
 }
 
 var namedScrape = regexp.MustCompile(`^([^=/\\:?]+)=(.*)$`)

@@ -55,8 +55,9 @@ type Action struct {
 	Body      string            `yaml:"body" json:"body,omitempty"`
 	Headers   map[string]string `yaml:"headers" json:"headers,omitempty"`
 	TokenFile string            `yaml:"token_file" json:"token_file,omitempty"`
-	// HeaderFiles gives, by header, the file that holds its value.
+	// HeaderFiles and QueryFiles give, by header or parameter, the file that holds its value.
 	HeaderFiles map[string]string `yaml:"header_files" json:"header_files,omitempty"`
+	QueryFiles  map[string]string `yaml:"query_files" json:"query_files,omitempty"`
 	CAFile      string            `yaml:"ca_file" json:"ca_file,omitempty"`
 
 	Timeout time.Duration `yaml:"timeout" json:"timeout,omitempty"`
@@ -67,7 +68,10 @@ func (a *Action) UnmarshalYAML(node *yaml.Node) error {
 	type fields Action
 	switch node.Kind {
 	case yaml.SequenceNode:
-		return node.Decode(&a.Command)
+		if node.Decode(&a.Command) != nil {
+			return errors.New(`each argument must be text; put one with braces in quotes, as in "{server}"`)
+		}
+		return nil
 	case yaml.MappingNode:
 		return node.Decode((*fields)(a))
 	}
@@ -86,7 +90,7 @@ func (a *Action) Takes(placeholder string) bool {
 	return slices.Contains(a.placeholders(), placeholder)
 }
 
-var secretHeader = regexp.MustCompile(`(?i)authorization|cookie|token|secret|key|password`)
+var secretName = regexp.MustCompile(`(?i)auth|cookie|token|secret|key|passw|signature|^sig$`)
 
 func (a *Action) settle(dir string, placeholders ...string) error {
 	if a == nil {
@@ -97,9 +101,11 @@ func (a *Action) settle(dir string, placeholders ...string) error {
 			return fmt.Errorf("%s stands for nothing here; %s", used, plain.Suggest(used, placeholders))
 		}
 	}
-	for name := range a.Headers {
-		if secretHeader.MatchString(name) {
-			return fmt.Errorf("header %s looks like a secret, which would be journalled; use token_file or header_files", name)
+	_, rawQuery, _ := strings.Cut(a.URL, "?")
+	query, _ := url.ParseQuery(rawQuery) // what it could read will do
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(a.Headers)), slices.Sorted(maps.Keys(query))) {
+		if secretName.MatchString(name) && !Placeholder.MatchString(query.Get(name)) {
+			return fmt.Errorf("%s looks like a secret, which would be shown and journalled; use token_file, header_files or query_files", name)
 		}
 	}
 	switch {
@@ -115,8 +121,10 @@ func (a *Action) settle(dir string, placeholders ...string) error {
 		return errors.New("timeout is negative; give a duration such as 30s")
 	}
 	a.Dir, a.TokenFile, a.CAFile = dir, absolute(dir, a.TokenFile), absolute(dir, a.CAFile)
-	for name, path := range a.HeaderFiles {
-		a.HeaderFiles[name] = absolute(dir, path)
+	for _, files := range []map[string]string{a.HeaderFiles, a.QueryFiles} {
+		for name, path := range files {
+			files[name] = absolute(dir, path)
+		}
 	}
 	return nil
 }

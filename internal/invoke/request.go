@@ -35,14 +35,27 @@ func (c Call) request(ctx context.Context) (string, error) {
 	for name, value := range c.Headers {
 		header.Set(name, value)
 	}
-	for name, path := range c.HeaderFiles {
+	address, query := c.URL, url.Values{}
+	if err := cmp.Or(readSecrets(c.HeaderFiles, header.Set), readSecrets(c.QueryFiles, query.Set)); err != nil {
+		return "", Refusal{err}
+	}
+	if len(query) > 0 && strings.Contains(address, "?") {
+		address += "&" + query.Encode()
+	} else if len(query) > 0 {
+		address += "?" + query.Encode()
+	}
+	return Request(ctx, client, c.method(), address, header, c.Body)
+}
+
+func readSecrets(files map[string]string, set func(name, value string)) error {
+	for name, path := range files {
 		value, err := os.ReadFile(path)
 		if err != nil {
-			return "", Refusal{fmt.Errorf("header %s: %w", name, err)}
+			return fmt.Errorf("%s: %w; check the file", name, err)
 		}
-		header.Set(name, strings.TrimSpace(string(value)))
+		set(name, strings.TrimSpace(string(value)))
 	}
-	return Request(ctx, client, c.method(), c.URL, header, c.Body)
+	return nil
 }
 
 // A StatusError is the cause of a Refusal, or of an unknown outcome, that a server gave.
@@ -103,7 +116,9 @@ func unanswered(err error) error {
 		err = failed.Err
 	}
 	if failed, ok := errors.AsType[*net.OpError](err); ok {
-		err = failed.Err
+		if err = failed.Err; failed.Op == "dial" {
+			return Refusal{fmt.Errorf("%w; check that it is running and reachable", err)}
+		}
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return errors.New("no answer in time; check that it is running and reachable")

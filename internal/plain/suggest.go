@@ -15,15 +15,7 @@ func Suggest[Name ~string](given Name, choices []Name) string {
 	for i, choice := range choices {
 		known[i] = string(choice)
 	}
-	best, distance := "", len(name)/3+2
-	for _, candidate := range known {
-		if len(name) > 2*len(candidate)+2 {
-			continue
-		}
-		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); d < distance {
-			best, distance = candidate, d
-		}
-	}
+	best := Likely(name, known)
 	const most = 20
 	switch {
 	case best != "":
@@ -34,6 +26,20 @@ func Suggest[Name ~string](given Name, choices []Name) string {
 		return "use one of " + strings.Join(known[:most], ", ") + ", ..."
 	}
 	return "use one of " + strings.Join(known, ", ")
+}
+
+// Likely returns the known name that name looks like a misspelling of, if any.
+func Likely(name string, known []string) string {
+	best, distance := "", len(name)/3+2
+	for _, candidate := range known {
+		if len(name) > 2*len(candidate)+2 {
+			continue
+		}
+		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); d < distance {
+			best, distance = candidate, d
+		}
+	}
+	return best
 }
 
 // List joins names, cutting a long list short.

@@ -33,7 +33,7 @@ type File struct {
 func Read(path string, into any) (File, error) {
 	data, err := readLimited(path)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		return File{}, fmt.Errorf("%s: %w; check the path and its permissions", path, failed.Err)
+		return File{name: path, root: &yaml.Node{Line: 1}}, fmt.Errorf("%s: %w; check the path and its permissions", path, failed.Err)
 	}
 	return Decode(path, data, into)
 }

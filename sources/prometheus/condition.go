@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/prometheus/prometheus/promql/parser"
+
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/sources/packs"
 )
@@ -27,8 +29,27 @@ func Holds(ctx context.Context, source config.Source, promQL string) (bool, erro
 		err = fmt.Errorf("its answer is partial (%.200s)", warning)
 	case slices.ContainsFunc(result, func(s series) bool { return math.IsNaN(s.Value.F) }):
 		err = errors.New("the condition is NaN")
+	case len(result) > 0:
+		return true, nil
 	default:
-		return len(result) > 0, nil
+		if err = r.absence(ctx, promQL); err == nil {
+			return false, nil
+		}
 	}
 	return false, fmt.Errorf("prometheus %s: %w", source.Label(), err)
+}
+
+// absence tells a condition that is false from one that has no data to go by.
+func (r *Reader) absence(ctx context.Context, promQL string) error {
+	expr, err := parser.NewParser(parser.Options{}).ParseExpr(promQL)
+	if err != nil {
+		return err
+	}
+	for _, matchers := range parser.ExtractSelectors(expr) {
+		selector := (&parser.VectorSelector{LabelMatchers: matchers}).String()
+		if absent, _, err := r.query(ctx, "absent("+selector+")", time.Time{}); err == nil && len(absent) > 0 {
+			return fmt.Errorf("there is no data for %s; check its name and labels", selector)
+		}
+	}
+	return nil
 }

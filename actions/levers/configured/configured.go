@@ -93,7 +93,7 @@ func field(document, keys string) (string, error) {
 }
 
 // goal also makes sure that the value from before can be put back.
-func (l *Lever) goal(setting actions.Setting, amount int, before string) (string, error) {
+func (l *Lever) goal(setting actions.Setting, amount int, before, _ string) (string, error) {
 	control := l.controls[string(setting.Control)]
 	value := cmp.Or(control.Value, "true")
 	if setting.Control.Shape().Amount != "" {

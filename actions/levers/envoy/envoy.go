@@ -102,7 +102,7 @@ func (l *Lever) process(ctx context.Context) (string, error) {
 	return l.started.Load().Round(5 * time.Second).UTC().Format(time.RFC3339), nil
 }
 
-func goal(setting actions.Setting, amount int, _ string) (string, error) {
+func goal(setting actions.Setting, amount int, _, _ string) (string, error) {
 	if setting.Control == runbooks.Drop { // without a status Envoy would abort with 0
 		return url.Values{abortPercent: {strconv.Itoa(amount)}, abortStatus: {"503"}}.Encode(), nil
 	}

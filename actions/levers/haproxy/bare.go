@@ -58,17 +58,49 @@ func (l *Lever) addBare(state *actions.State) {
 		read.Store(setting.Service, b)
 		return b.value(setting.Control), true, err
 	}
-	state.Goal = func(setting actions.Setting, amount int, before string) (string, error) {
+	state.Goal = func(setting actions.Setting, amount int, before, last string) (string, error) {
 		stored, _ := read.Load(setting.Service)
 		b, _ := stored.(backend)
 		if setting.Control == runbooks.Divert {
 			return b.diverted(setting, amount, weights(before))
 		}
-		if b.held = append(b.checked, b.held...); len(b.held) == 0 {
+		if len(b.held) == 0 && !slices.ContainsFunc(b.Servers, func(s actions.Server) bool { return s.Checked }) {
 			return "", fmt.Errorf("haproxy %s does not check the servers of %s, so there is nothing to hold", l.socket, setting.Service)
 		}
-		return b.value(setting.Control), nil
+		return b.frozen(last), nil
 	}
+	state.Salvage = salvage
+}
+
+// frozen returns the servers whose checks should be off. One that is down keeps
+// its checks, or it could never come back; it is held once it has. After a reload
+// every server is up until its first check, so only those held before are believed.
+func (b backend) frozen(last string) string {
+	b.held = slices.Clone(b.held)
+	for _, s := range b.Servers {
+		if s.Checked && s.Up && (last == "" || !slices.Contains(b.untried, s.Name) || slices.Contains(names(last), s.Name)) {
+			b.held = append(b.held, s.Name)
+		}
+	}
+	return b.value(runbooks.HoldChecks)
+}
+
+func salvage(setting actions.Setting, found, written, before string) string {
+	parts := names(found)
+	if setting.Control == runbooks.HoldChecks {
+		ours := func(name string) bool {
+			return slices.Contains(names(written), name) && !slices.Contains(names(before), name)
+		}
+		return strings.Join(slices.DeleteFunc(parts, ours), ",")
+	}
+	ours, old := names(written), weights(before)
+	for i, part := range parts {
+		name, _, _ := strings.Cut(part, "=")
+		if weight, known := old[name]; known && slices.Contains(ours, part) {
+			parts[i] = fmt.Sprint(name, "=", weight)
+		}
+	}
+	return strings.Join(parts, ",")
 }
 
 // diverted returns the weights that give the named servers their share, and
@@ -92,7 +124,8 @@ func (b backend) diverted(setting actions.Setting, percent int, before map[strin
 		}
 	}
 	if total[true] == 0 || total[false] == 0 {
-		return "", fmt.Errorf("a diversion needs servers that are up, and no backups, both among %s and beside them in %s; list the other pool's servers there at weight 0", setting.Match, setting.Service)
+		side := map[bool]string{true: "named", false: "other than"}[total[true] == 0]
+		return "", fmt.Errorf("%s has no server %s %s that is up, ready and no backup; check them, and that both pools are listed in the backend", setting.Service, side, setting.Match)
 	}
 	exact := func(s actions.Server) float64 {
 		return base(s) * share[s.Among(setting.Match)] / total[s.Among(setting.Match)]
@@ -148,8 +181,23 @@ func (l *Lever) setBare(session *haproxy.Session, setting actions.Setting, from,
 			return err
 		}
 	}
-	if b, err = readBackend(session, setting.Service); err == nil && len(l.bareCommands(setting, b.value(setting.Control), to)) > 0 {
+	if b, err = readBackend(session, setting.Service); err == nil && setting.Control == runbooks.HoldChecks {
+		err = b.revive(session, setting.Service, from)
+	}
+	if err == nil && len(l.bareCommands(setting, b.value(setting.Control), to)) > 0 {
 		err = fmt.Errorf("haproxy %s: %s reads back as %q, not %q; check its servers", l.socket, setting.Service, b.value(setting.Control), to)
 	}
 	return err
+}
+
+// revive brings back a server that went down in the moment before its checks were held.
+func (b backend) revive(session *haproxy.Session, service, heldBefore string) error {
+	for _, s := range b.Servers {
+		if !s.Up && s.Mode != actions.Maintenance && slices.Contains(b.held, s.Name) && !slices.Contains(names(heldBefore), s.Name) {
+			if err := session.Do("set server " + haproxy.Word(service+"/"+s.Name) + " health up"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -153,16 +153,20 @@ func addStats(state *actions.State, stats []haproxy.Stat) {
 	slices.Sort(state.Services)
 }
 
-const backendRules = "it acts only if that backend has the levers.map rules, which HAProxy cannot be asked"
+// HAProxy cannot be asked where its rules are.
+const (
+	frontendRules = "it acts only in the frontends that have the rules"
+	backendRules  = "it acts only if that backend, and the frontends before it, have the rules"
+)
 
 var notes = map[runbooks.Control][]string{
-	runbooks.BlockIP:        {"behind a CDN or proxy, it matches only if the frontend takes the client's address with set-src"},
-	runbooks.BlockUserAgent: {"letter case matters"},
-	runbooks.BlockPath:      {"it matches the start of the path as sent: /a also covers /ab, but not /A or /%61"},
-	runbooks.Throttle:       {"it matches the start of the path as sent; where throttles overlap, only one applies"},
+	runbooks.BlockIP:        {"behind a CDN or proxy, it matches only if the frontend takes the client's address with set-src", frontendRules},
+	runbooks.BlockUserAgent: {"letter case matters", frontendRules},
+	runbooks.BlockPath:      {"it matches the start of the path as sent: /a also covers /ab, but not /A or /%61", frontendRules},
+	runbooks.Throttle:       {"it matches the start of the path as sent; where throttles overlap, only one applies", frontendRules},
 	runbooks.Drop:           {"health checks are spared only on the paths in `acl exempt`; without that, an outer balancer may eject this node", backendRules},
 	runbooks.StopBatch:      {"only a request with the header X-Class: batch counts as batch", backendRules},
-	runbooks.HoldChecks:     {"each server stays as it is now: one that is down stays down, and one that dies keeps its traffic"},
+	runbooks.HoldChecks:     {"a server that dies keeps its traffic; one that is down now is held once its checks have brought it back"},
 	runbooks.Divert:         {"sticky sessions stay where they are"},
 	runbooks.Degrade:        {"it only sets X-Degraded: 1 on requests, which the service must honour", backendRules},
 }

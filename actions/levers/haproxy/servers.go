@@ -27,8 +27,8 @@ const (
 // A backend is a pool, with what only HAProxy's own controls need.
 type backend struct {
 	actions.Pool
-	// held names the servers that have checks, but switched off.
-	held, checked []string
+	// held names the servers that have checks, but switched off; untried, those that have had none yet.
+	held, untried []string
 }
 
 // Pool reads one backend's servers.
@@ -98,9 +98,7 @@ func (b *backend) addServer(columns, cells []string) {
 	} else if admin&inDrain != 0 {
 		s.Mode = actions.Drained
 	}
-	if s.Checked {
-		b.checked = append(b.checked, s.Name)
-	} else if number("srv_check_state")&checksExist != 0 {
+	if !s.Checked && number("srv_check_state")&checksExist != 0 {
 		b.held = append(b.held, s.Name)
 	}
 	b.Servers = append(b.Servers, s)
@@ -126,6 +124,9 @@ func (b *backend) addStats(stats []haproxy.Stat) {
 		s := place[stat.Text("svname")]
 		if s == nil || stat.Text("type") != haproxy.Server {
 			continue
+		}
+		if strings.HasSuffix(stat.Text("check_status"), "INI") {
+			b.untried = append(b.untried, s.Name)
 		}
 		// A redispatch is a request that this server failed and another saved.
 		unanswered := sum("econ", "eresp", "wredis")

@@ -80,7 +80,7 @@ func (l *Lever) Read(ctx context.Context) (actions.State, error) {
 		Value: func(_ context.Context, setting actions.Setting) (string, bool, error) {
 			return values[setting.Match], true, nil
 		},
-		Goal: func(setting actions.Setting, _ int, before string) (string, error) {
+		Goal: func(setting actions.Setting, _ int, before, _ string) (string, error) {
 			if before == "METRICS_ONLY" {
 				return "", l.Errorf("breaker %s only counts, and the actuator could not put that back; change it in the service's config", setting.Match)
 			}
