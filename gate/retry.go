@@ -59,7 +59,7 @@ func (c *call) run(ctx context.Context) (*http.Response, error) {
 		if c.attempts > 0 {
 			c.dependency.retries.Add(1)
 		}
-		resp, err = c.attempt(ctx)
+		resp, err = c.attempt(ctx) //nolint:bodyclose // closed below, or by the caller
 		if again = c.shouldRetry(ctx, resp, err); again && resp != nil {
 			resp.Body.Close()
 		}

@@ -22,7 +22,7 @@ import (
 )
 
 func failsafeLimiter(next http.Handler) http.Handler {
-	return failsafehttp.NewHandler(next, adaptivelimiter.NewWithDefaults[*http.Response]())
+	return failsafehttp.NewHandler(next, adaptivelimiter.NewWithDefaults[*http.Response]()) //nolint:bodyclose // only a type argument
 }
 
 func BenchmarkAdmit(b *testing.B) {

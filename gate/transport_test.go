@@ -62,7 +62,7 @@ func TestWhatIsRetried(t *testing.T) {
 		"POST": {"POST", status(503), 1},
 		"PUT, with its body": {"PUT", func(w http.ResponseWriter, r *http.Request) {
 			if body, _ := io.ReadAll(r.Body); string(body) == "order" {
-				w.WriteHeader(503)
+				w.WriteHeader(http.StatusServiceUnavailable)
 			}
 		}, 3},
 		"asked to pause":  {"GET", answering(503, "Retry-After", "1"), 1},

@@ -2,9 +2,13 @@ package limit
 
 import "time"
 
+// maxExperiment bounds the delay that a probe may cost a service that looks healthy.
+const maxExperiment = 4 * time.Second
+
 // A probe is a series of steps. Each halves the limit, lets the requests of the
 // step before end, and measures.
 type probe struct {
+	began      time.Duration
 	needed     time.Duration // when the limit was last set by a step
 	drained    time.Duration // when the number in flight came under the limit; 0 until then
 	measuring  bool
@@ -19,7 +23,7 @@ func (c *controller) startProbe(l load, from, latency float64) {
 		c.baseline = 0
 	}
 	c.phase = probing
-	c.probe = probe{predicted: c.last.drainTime(l.inFlight)}
+	c.probe = probe{began: l.now, predicted: c.last.drainTime(l.inFlight)}
 	if latency > 0 {
 		c.probe.throughput = c.last.throughput()
 	}
@@ -36,6 +40,8 @@ func (c *controller) probeOn(l load) {
 	switch {
 	case c.current.hopeless() && c.limit > floor && c.current.length > c.current.mean():
 		c.judge(l, c.take(l.now))
+	case !c.confirmed && l.now-p.began > maxExperiment && c.current.spread() > 1.15:
+		c.open(l) // a queue would have evened out these latencies
 	case p.drained == 0:
 		if l.inFlight <= c.limit+1 {
 			p.drained = l.now
