@@ -37,9 +37,13 @@ func TestTxnShowsRecordsInTimeOrder(t *testing.T) {
 	got := user.Run("txn", "00-"+txnTrace+"-00f067aa0ba902b7-01", "--logs", "logs/*.log").Want(0, "payments.log: times have no clear zone, and were read as UTC")
 	want := txnTrace + `: 3 records in 3 services over 250ms, on 2026-03-20 (UTC)
 
+SERVICE   START   TOOK  WATERFALL
+checkout  +0ms          #.......................................
+payments  +250ms        .......................................#  first error
+
 TIME          AFTER   SERVICE   LEVEL  MESSAGE
 12:00:01.000  +0ms    checkout  INFO   order placed
-12:00:01.250  +250ms  payments  ERROR  charge failed
+12:00:01.250  +250ms  payments  ERROR  charge failed  <- first error
                                          java.sql.SQLException: no connection for ` + txnTrace + `
                                            at Pool.get(Pool.java:9)
 unknown               notes            saw ` + txnTrace + "\n"
@@ -75,7 +79,8 @@ func TestTxnTakesAGlobThatTheShellExpanded(t *testing.T) {
 func TestTxnBadUsage(t *testing.T) {
 	t.Parallel()
 	user := txnUser(t)
-	user.Run("txn", "--logs", "logs").Want(2, "no ID")
+	user.Run("txn", "--logs", "logs", "--follow").Want(2, "needs an ID")
+	user.Run("txn", "--logs", "logs", "--since", "soon").Want(2, "how long ago")
 	user.Run("txn", "", "--logs", "logs").Want(2, "it is empty")
 	user.Run("txn", "a", "b", "--logs", "logs").Want(2, "takes one ID")
 	user.Run("txn", txnTrace).Want(2, "give --logs GLOB")

@@ -21,9 +21,6 @@ var (
 // durationAt reads a number as a duration if the word before it says so, and
 // something gives its unit. Loggers disagree on the unit of a bare "duration".
 func durationAt(key string, keyed bool, number, after string) time.Duration {
-	if len(number) > 20 {
-		return 0
-	}
 	if number = strings.TrimRight(number, "."); isOneOf(key, "in", "after", "took") || keyed && endsInAny(key, durationKeys...) {
 		if strings.HasPrefix(after, " ms") {
 			number += "ms"
@@ -33,12 +30,17 @@ func durationAt(key string, keyed bool, number, after string) time.Duration {
 			return plausible(d)
 		}
 	}
-	if !keyed {
+	if !keyed || number[len(number)-1] > '9' {
 		return 0
 	}
 	for _, suffix := range unitSuffixes {
-		if rest, ok := endsIn(key, suffix.name); ok && endsInAny(rest, durationKeys...) && !endsInAny(rest, "uptime", "waittime", "lifetime") {
-			return scaled(number, suffix.unit)
+		if suffix.name[len(suffix.name)-1] != key[len(key)-1]|caseBit {
+			continue
+		}
+		if rest, ok := endsIn(key, suffix.name); ok {
+			if rest = strings.TrimRight(rest, "_-."); endsInAny(rest, durationKeys...) && !endsInAny(rest, "uptime", "waittime", "lifetime") {
+				return scaled(number, suffix.unit)
+			}
 		}
 	}
 	switch {

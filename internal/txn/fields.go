@@ -53,11 +53,11 @@ func (f fields) flatten(path string, object map[string]json.RawMessage, depth in
 			}
 		case '"':
 			if json.Unmarshal(value, &text) == nil {
-				f[key] = text
+				f.set(key, text)
 			}
 		case '[', 'n':
 		default:
-			f[key] = string(value)
+			f.set(key, string(value))
 		}
 	}
 }
@@ -78,14 +78,32 @@ func logfmtFields(text string) fields {
 			value = strings.Trim(m[2], `"`)
 		}
 		key := strings.ToLower(m[1])
-		f[key] = cmp.Or(f[key], value)
+		f.set(key, cmp.Or(f[key], value))
 	}
 	return f
+}
+
+func (f fields) has(container string) bool {
+	_, ok := f[container]
+	return ok
+}
+
+// set also marks each container that the key is in, with an empty value.
+func (f fields) set(key, value string) {
+	f[key] = value
+	for i := range min(len(key)-1, 32) {
+		if key[i] == '.' {
+			f[key[:i+1]] = ""
+		}
+	}
 }
 
 // values lists what the record has under keys, best first.
 func (f fields) values(keys ...string) (values []string) {
 	for _, container := range containers {
+		if container != "" && !f.has(container) {
+			continue
+		}
 		for _, key := range keys {
 			if value := f[container+key]; value != "" {
 				values = append(values, value)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/spillway-console/spillway/internal/config"
 )
@@ -46,13 +47,15 @@ func listFiles(ctx context.Context, globs []glob, found *report) []*logFile {
 	var patterns []string
 	for _, glob := range globs {
 		l.dialect, patterns = glob.dialect, append(patterns, glob.pattern)
-		for _, path := range l.expand(glob.pattern) {
+		paths := l.expand(glob.pattern)
+		for i, found := range statAll(ctx, paths) {
+			path := paths[i]
 			folder := filepath.Dir(path)
 			if folders[folder] == "" {
 				resolved, _ := filepath.EvalSymlinks(folder) // add reports a folder that cannot be read
 				folders[folder] = cmp.Or(resolved, folder)
 			}
-			l.add(ctx, path, filepath.Join(folders[folder], filepath.Base(path)), true)
+			l.add(ctx, path, found, filepath.Join(folders[folder], filepath.Base(path)), true)
 		}
 	}
 	if len(l.files) == 0 && len(found.problems) == 0 && len(globs) > 0 {
@@ -98,13 +101,36 @@ func (l *lister) expand(glob string) []string {
 	return paths
 }
 
+type stat struct {
+	info fs.FileInfo
+	err  error
+}
+
+// statAll shares a long list among workers.
+func statAll(ctx context.Context, paths []string) []stat {
+	const share = 512
+	stats := make([]stat, len(paths))
+	var workers errgroup.Group
+	workers.SetLimit(maxWorkers)
+	for from := 0; from < len(paths) && ctx.Err() == nil; from += share {
+		workers.Go(func() error {
+			for i := from; i < min(from+share, len(paths)); i++ {
+				stats[i].info, stats[i].err = os.Lstat(paths[i])
+			}
+			return nil
+		})
+	}
+	_ = workers.Wait() // each stat has its own error
+	return stats
+}
+
 // add takes a file, or all that a folder holds. A socket or pipe that merely
 // lies in a folder is no log, and is passed over.
-func (l *lister) add(ctx context.Context, path, resolved string, named bool) {
+func (l *lister) add(ctx context.Context, path string, found stat, resolved string, named bool) {
 	if ctx.Err() != nil {
 		return
 	}
-	info, err := os.Lstat(path)
+	info, err := found.info, found.err
 	if err == nil && info.Mode()&fs.ModeSymlink != 0 {
 		if resolved, err = filepath.EvalSymlinks(path); err == nil {
 			info, err = os.Stat(path)
@@ -124,8 +150,12 @@ func (l *lister) add(ctx context.Context, path, resolved string, named bool) {
 		if err != nil {
 			l.found.unreadable(path, err)
 		}
-		for _, entry := range entries {
-			l.add(ctx, filepath.Join(path, entry.Name()), filepath.Join(resolved, entry.Name()), false)
+		paths := make([]string, len(entries))
+		for i, entry := range entries {
+			paths[i] = filepath.Join(path, entry.Name())
+		}
+		for i, found := range statAll(ctx, paths) {
+			l.add(ctx, paths[i], found, resolved+string(filepath.Separator)+entries[i].Name(), false)
 		}
 	case info.Mode().IsRegular():
 		l.files = append(l.files, &logFile{path: path, info: info, dialect: l.dialect, modified: info.ModTime(), stem: stemOf(path)})
@@ -144,7 +174,10 @@ var (
 func stemOf(path string) string {
 	stem := filepath.Base(path)
 	for {
-		suffix := dateSuffix.FindString(stem)
+		var suffix string
+		if strings.Contains(stem, "20") {
+			suffix = dateSuffix.FindString(stem)
+		}
 		if ext := filepath.Ext(stem); suffix == "" && (slices.Contains(extensions, ext) || isDigits(strings.TrimPrefix(ext, "."))) {
 			suffix = ext
 		}

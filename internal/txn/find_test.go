@@ -156,3 +156,35 @@ func TestHistoryWrapsAround(t *testing.T) {
 	}
 	wantSummaries(t, findIn(t, "r-1", gzipped(text.String())), "12:00:01|file||failed", "12:00:02|file||failed")
 }
+
+func TestAFullResultHasTheEarliestRecords(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, "a.log", strings.Repeat("2026-03-20T12:00:02Z r-1\n", maxRecords+maxRecords/5))
+	write(t, dir, "z.log", "2026-03-20T12:00:01Z first r-1\n")
+	logs, streamed := logsIn(t, dir), 0
+	logs.section = 100_000
+	result, _ := logs.Find(t.Context(), Query{ID: "r-1"}, func(Record) { streamed++ })
+	if len(result.Records) != maxRecords || result.Records[0].Service != "z" || streamed < maxRecords {
+		t.Errorf("got %d records, %d as they came, starting with %+v", len(result.Records), streamed, result.Records[0])
+	}
+}
+
+func TestALargeResultKeepsEveryRecord(t *testing.T) {
+	kept := findings{records: map[place]parsed{}}
+	file, text := streamed("file", nil, 0), strings.Repeat("x", 5<<20)
+	for i := range int64(10) {
+		kept.add(place{file, i, 0}, parsed{Record: Record{Text: text}, settled: true})
+	}
+	result := kept.result("x", &report{})
+	if wantMentions(t, result.Notes, "some show only their start"); len(result.Records) != 10 || kept.textBytes > maxTextBytes {
+		t.Errorf("got %d records in %d bytes", len(result.Records), kept.textBytes)
+	}
+}
+
+func TestTruncationUnderASearchIsNoCrash(t *testing.T) {
+	path := write(t, t.TempDir(), "a.log", "r-1\n"+strings.Repeat("other\n", blockSize))
+	result, err := logsIn(t, path).Find(t.Context(), Query{ID: "r-1"}, func(Record) { _ = os.Truncate(path, 4) })
+	if err != nil || len(result.Records) != 1 {
+		t.Errorf("got %+v, %v", result, err)
+	}
+}

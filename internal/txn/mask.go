@@ -66,7 +66,8 @@ func secretAt(text string, start, end int) (from, to int) {
 	near := after[:min(len(after), 512)]
 	header := endsInAny(word, headerKeys...)
 	switch {
-	case header || isSecretKey(word):
+	case len(word) < 3:
+	case header || endsInAny(word, secretKeys...) && isSecretKey(word):
 		if m := beforeValue.FindStringSubmatch(near); m != nil {
 			from = end + len(m[0])
 			return from, from + valueLength(text[from:], m[1], header)

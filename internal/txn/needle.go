@@ -38,12 +38,7 @@ func hashGram(b []byte) uint32 {
 func (n *needle) index(text []byte, from int) int {
 	for last := len(text) - len(n.text); from <= last; {
 		var until int
-		if len(n.text) >= longNeedle {
-			from, until = n.skipByGrams(text, from)
-		} else {
-			from, until = n.skipByWords(text, from)
-		}
-		for ; from <= min(until, last); from++ {
+		for from, until = n.skip(text, from); from <= min(until, last); from++ {
 			if text[from]|caseBit != n.text[0]|caseBit {
 				continue
 			}
@@ -53,6 +48,13 @@ func (n *needle) index(text []byte, from int) int {
 		}
 	}
 	return -1
+}
+
+func (n *needle) skipPortably(text []byte, from int) (first, last int) {
+	if len(n.text) >= longNeedle {
+		return n.skipByGrams(text, from)
+	}
+	return n.skipByWords(text, from)
 }
 
 // skipByGrams returns the next range of offsets at which the needle may start.

@@ -64,6 +64,10 @@ func (l *sharedLog) open() error {
 	return l.err
 }
 
+func (l *sharedLog) ReadAt(into []byte, offset int64) (int, error) {
+	return l.handle.ReadAt(into, offset)
+}
+
 // unchanged tells whether the open file is as it was listed.
 func (l *sharedLog) unchanged() bool {
 	now, err := l.handle.Stat()

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	maxWorkers = 8
+	maxWorkers = 4
 	// maxStreams bounds the long compressed files and commands read at once, since each keeps a history.
 	maxStreams = 2
 	maxSources = 16
@@ -120,7 +120,7 @@ func (p *pass) readSection(ctx context.Context, part section, block []byte) {
 	}
 	var err error
 	if log.decode == nil {
-		err = p.collect(ctx, log.file, log.handle, part.from, part.to, block)
+		err = p.collect(ctx, log.file, log, part.from, part.to, block)
 	} else if first { // a stream has one reader
 		var decoded io.Reader
 		if decoded, err = log.decode(log.handle); err == nil {

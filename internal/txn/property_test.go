@@ -26,7 +26,7 @@ func TestNeedleAgreesWithIndex(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		word := rapid.StringOfN(letters, 1, 40, -1).Draw(t, "word")
 		pieces := rapid.OneOf(rapid.StringOf(letters), rapid.SampledFrom([]string{word, word[1:], strings.ToUpper(word)}))
-		text := strings.Join(rapid.SliceOf(pieces).Draw(t, "text"), "")
+		text := strings.Join(rapid.SliceOfN(pieces, 0, 30).Draw(t, "text"), "")
 		exact, folded := newNeedle(word, false), newNeedle(word, true)
 		for from := range len(text) + 1 {
 			for needle, want := range map[*needle]int{
@@ -38,6 +38,9 @@ func TestNeedleAgreesWithIndex(t *testing.T) {
 				}
 				if got := needle.index([]byte(text), from); got != want {
 					t.Fatalf("from %d: got %d, want %d", from, got, want)
+				}
+				if first, _ := needle.skipPortably([]byte(text), from); want >= 0 && first > want {
+					t.Fatalf("from %d: skipped to %d, past %d", from, first, want)
 				}
 			}
 		}

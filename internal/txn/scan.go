@@ -12,19 +12,22 @@ import (
 const blockSize = 256 << 10
 
 // scan calls visit, in order, with each offset in [from, to) whose record may
-// be wanted. Each block is read into buffer with the quarry's margin on both sides.
+// be wanted. Each block is looked at with the quarry's margin on both sides.
 func scan(ctx context.Context, source io.ReaderAt, from, to int64, buffer []byte, q quarry, d *dialect, visit func(offset int64) error) error {
 	margin := int64(q.margin())
 	step := int64(len(buffer)) - 2*margin
 	var offsets []int
+	blocks := newViewer(source, buffer)
+	defer blocks.close()
 	for ; from < to && ctx.Err() == nil; from += step {
 		base := max(0, from-margin)
-		n, readErr := source.ReadAt(buffer[:from+step+margin-base], base)
+		readErr := blocks.show(base, int(from+step+margin-base), func(block []byte) {
+			offsets = appendFragments(q.appendOffsets(offsets[:0], block, d), block)
+		})
 		end := min(to, from+step)
 		if readErr != nil {
 			end = to
 		}
-		offsets = appendFragments(q.appendOffsets(offsets[:0], buffer[:n], d), buffer[:n])
 		slices.Sort(offsets)
 		for _, at := range offsets {
 			if offset := base + int64(at); offset >= from && offset < end && ctx.Err() == nil {

@@ -34,7 +34,7 @@ var inTraitWord = func() (in [256]bool) {
 // readTraits leaves out the IDs and the code unless thorough.
 func readTraits(text string, thorough bool) (t traits) {
 	text = text[:min(len(text), traitBytes)]
-	var previous string
+	var parent, previous string
 	for at, keyed := 0, false; at < len(text); {
 		if c := text[at]; !inTraitWord[c] {
 			switch at++; c {
@@ -42,7 +42,11 @@ func readTraits(text string, thorough bool) (t traits) {
 				keyed = true
 			case '\\':
 				at++
-			case ',', '{', '}', '&':
+			case '{':
+				keyed, parent, previous = false, previous, ""
+			case '}':
+				keyed, parent, previous = false, "", ""
+			case ',', '&':
 				keyed, previous = false, ""
 			}
 			continue
@@ -52,6 +56,9 @@ func readTraits(text string, thorough bool) (t traits) {
 			at++
 		}
 		word := text[from:at]
+		if parent != "" && (previous == "id" && thorough || previous == "duration" && parent == "event") {
+			previous = parent + "." + previous
+		}
 		if word[0] >= '0' && word[0] <= '9' {
 			t.readNumber(previous, keyed, word, text[at:])
 		} else {
@@ -83,7 +90,7 @@ func endsIn(key, word string) (rest string, ok bool) {
 			return "", false
 		case key[len(key)-1]|caseBit == word[len(word)-1]:
 			word = word[:len(word)-1]
-		case !strings.ContainsRune("_-.", rune(key[len(key)-1])):
+		case key[len(key)-1] != '_' && key[len(key)-1] > '.':
 			return "", false
 		}
 	}
@@ -92,6 +99,9 @@ func endsIn(key, word string) (rest string, ok bool) {
 
 func endsInAny(key string, words ...string) bool {
 	for _, word := range words {
+		if key == "" || key[len(key)-1]|caseBit != word[len(word)-1] {
+			continue
+		}
 		if _, ok := endsIn(key, word); ok {
 			return true
 		}
@@ -124,7 +134,7 @@ func (t *traits) readWord(word, text string, from int) {
 }
 
 func (t *traits) readNumber(key string, keyed bool, word, after string) {
-	if key == "" || key[len(key)-1] <= '9' {
+	if key == "" || key[len(key)-1] <= '9' || len(word) > 20 {
 		return
 	}
 	switch n := len(word); {

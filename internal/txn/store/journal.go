@@ -16,6 +16,8 @@ import (
 	"github.com/spillway-console/spillway/internal/invoke"
 )
 
+var errNoEntries = errors.New("it has no entries at all in that time; check the units")
+
 // readJournal reads all of the units' entries, since the ID may be in any field, or in a later line of a stack trace.
 func readJournal(ctx context.Context, s config.LogSource, q Question, sink Sink) error {
 	command := []string{"journalctl", "--no-pager", "--all", "--output=json", fmt.Sprintf("--since=@%d", max(0, q.Since.Unix()))}
@@ -31,14 +33,21 @@ func readJournal(ctx context.Context, s config.LogSource, q Question, sink Sink)
 		}
 	}
 	call := invoke.Call{Action: config.Action{Command: command, Timeout: cmp.Or(s.Timeout, commandTimeout)}}
+	var empty bool
 	complaint, err := call.Stream(ctx, func(entries io.Reader) error {
+		buffered := bufio.NewReader(entries)
+		_, err := buffered.Peek(1)
+		empty = errors.Is(err, io.EOF)
 		text, w := io.Pipe()
 		defer text.Close()
-		go func() { w.CloseWithError(writeAsSyslog(w, entries)) }()
+		go func() { w.CloseWithError(writeAsSyslog(w, buffered)) }()
 		return sink.Text(text)
 	})
 	if complaint != "" { // it exits with 0 even when it may not read the journal
 		return fmt.Errorf("journalctl said %q; check the units, and that this user is in the group systemd-journal", complaint)
+	}
+	if err == nil && empty {
+		return errNoEntries
 	}
 	return err
 }

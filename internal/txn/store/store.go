@@ -5,6 +5,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -82,7 +83,10 @@ func Read(ctx context.Context, s config.LogSource, q Question, sink Sink) (notes
 	if q.ID == "" && s.Loki != "" {
 		notes = append(notes, "only failed and shed transactions are asked for, not slow ones")
 	}
-	return notes, read(ctx, s, q, sink)
+	if err = read(ctx, s, q, sink); errors.Is(err, errNoEntries) { // a unit may be quiet
+		return append(notes, err.Error()), nil
+	}
+	return notes, err
 }
 
 var plainRun = regexp.MustCompile(`[A-Za-z0-9_][A-Za-z0-9_.-]*`)
