@@ -21,7 +21,7 @@ import (
 
 const (
 	// quietFor is how long the fleet runs before its trouble begins.
-	quietFor = 6 * time.Second
+	quietFor = 5 * time.Second
 	operator = "you"
 )
 

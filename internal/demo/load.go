@@ -45,8 +45,8 @@ func (f *shop) request(from client, id string, to *service, method, path string)
 func (f *shop) stream(perSecond int, visit func()) {
 	f.tasks.Go(func() {
 		gap := time.Second / time.Duration(perSecond)
-		// After a pause of the whole process, the visits that were missed are not made up for.
-		for next := time.Now(); sleep(f.ctx, time.Until(next)); next = later(next, time.Now().Add(-gap)).Add(about(gap)) {
+		// Visits that a long pause of the process has missed are dropped, since they would come as one burst.
+		for next := time.Now(); sleep(f.ctx, time.Until(next)); next = later(next, time.Now().Add(-100*ms)).Add(about(gap)) {
 			f.tasks.Go(visit)
 		}
 	})
@@ -61,6 +61,7 @@ func later(a, b time.Time) time.Time {
 
 // startLoad starts an ordinary day's traffic.
 func (f *shop) startLoad() {
+	f.stream(12, func() { f.shopper(http.MethodGet, "/") })
 	f.stream(33, func() { f.shopper(http.MethodGet, anyProduct()) })
 	f.stream(3, func() { f.shopper(http.MethodGet, "/search?q=lamp") })
 	f.stream(36, func() { f.shopper(http.MethodGet, "/cart") })

@@ -73,7 +73,12 @@ func Scenarios() []Scenario {
 		Name: "cold-start", Summary: "a server gets its full load with an empty cache, and never warms",
 		Origin: "catalog", Runbook: "restart", Arguments: "servers=catalog-2",
 		cause: "catalog-2 started cold.", keys: "Ramp it up: r, restart, servers catalog-2.",
-		begin: func(f *shop) { f.catalog.instances[1].restart() },
+		begin: func(f *shop) {
+			// On a machine too busy to send it its full load, it may get through its first start.
+			for in := f.catalog.instances[1]; f.ctx.Err() == nil && !in.thrashed.Load(); sleep(f.ctx, 5*time.Second) {
+				in.restart()
+			}
+		},
 	}}
 }
 

@@ -38,8 +38,12 @@ func (in *instance) ask(r *http.Request, queries ...query) error {
 	return in.work(r.Context(), func(t *task) error { return t.run(queries...) })
 }
 
+// fromMemory serves what needs no thread. As long as something works, a gate keeps its own breaker closed.
+func fromMemory(*http.Request) error { return nil }
+
 func (f *shop) runEdge(in *instance) {
 	catalog, checkout := in.dependsOn(f.catalog), in.dependsOn(f.checkout)
+	in.handle("GET /{$}", fromMemory)
 	in.handle("GET /products/{id}", catalog.pass)
 	in.handle("GET /search", catalog.pass)
 	in.handle("GET /cart", checkout.pass)
@@ -50,15 +54,14 @@ func anyProduct() string { return fmt.Sprint("/products/", rand.N(products)) }
 
 func (f *shop) runCheckout(in *instance) {
 	catalog, payments := in.dependsOn(f.catalog), in.dependsOn(f.payments)
-	price := func(r *http.Request) error {
-		if err := in.ask(r, readCart); err != nil {
-			return err
+	in.handle("GET /cart", func(r *http.Request) error {
+		if err := catalog.call(r, http.MethodGet, anyProduct()); err != nil {
+			in.note(r.Context(), slog.LevelWarn, "showing the prices last seen: "+err.Error())
 		}
-		return catalog.call(r, http.MethodGet, anyProduct())
-	}
-	in.handle("GET /cart", price)
+		return in.ask(r, readCart)
+	})
 	in.handle("POST /orders", func(r *http.Request) error {
-		if err := price(r); err != nil {
+		if err := catalog.call(r, http.MethodGet, anyProduct()); err != nil {
 			return err
 		}
 		if err := payments.call(r, http.MethodPost, "/charges"); err != nil {
@@ -86,7 +89,7 @@ func (f *shop) runPayments(in *instance) {
 	}
 	in.handle("POST /charges", book)
 	in.handle("POST /webhooks", book)
-	in.handle("GET /rates", func(*http.Request) error { return nil })
+	in.handle("GET /rates", fromMemory)
 	// A settlement is only queued, so neither the gate nor its sender learns what it costs.
 	in.handle("POST /settlements/{period}", func(r *http.Request) error {
 		settle := map[string]query{"day": settleDay, "month": settleMonth}[r.PathValue("period")]
@@ -106,6 +109,7 @@ func (f *shop) runCatalog(in *instance) {
 		product, _ := strconv.Atoi(r.PathValue("id"))
 		found := in.process.Load().look(product%products, f.killsOnOOM.Load())
 		if found.exhausted {
+			in.thrashed.Store(true)
 			in.note(r.Context(), slog.LevelError, "out of memory: the heap is full after a collection")
 		}
 		if found.hit {
