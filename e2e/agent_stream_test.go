@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -43,6 +45,34 @@ func TestAnInstanceCountsOnceThroughAgentsAndPrometheus(t *testing.T) {
 				{"services", "checkout", "requests_per_second"}: aboutRate(150),
 			})
 		})
+	}
+}
+
+func TestOneHAProxyCountsOnceHoweverItIsRead(t *testing.T) {
+	t.Parallel()
+	u, dir := testbed.NewUser(t, "ana"), testbed.InitAgentDir(t)
+	options := testbed.HAProxyOptions{ServerOptions: "maxconn 7"}
+	h := testbed.StartHAProxy(t, options)
+	job := testbed.Job{Name: "edge", Targets: []string{strings.TrimPrefix(h.URL, "http://")}}
+	socket, exporter := []string{"--haproxy", h.Socket}, []string{"--scrape", h.URL + "/metrics"}
+	server := []string{"--prometheus", testbed.StartPrometheus(t, testbed.PrometheusOptions{Jobs: []testbed.Job{job}}).URL}
+	through := func(flags ...string) []string {
+		return testbed.AgentFlags("viewer", testbed.StartAgent(t, dir, flags...))
+	}
+	limitIs := func(limit int, flags ...[]string) error {
+		return readStatus(u, slices.Concat(flags...)...).has(map[statusFigure]any{{"pools", "servers", "limit"}: limit, {"services", "app", "state"}: "ok"})
+	}
+	relay := through(server...)
+	testbed.Eventually(t, func() error { return errors.Join(limitIs(7, server), limitIs(7, relay)) })
+	// Prometheus has taken seconds to scrape, so this one starts in another second.
+	other := testbed.StartHAProxy(t, options)
+	for i, err := range []error{
+		limitIs(7, socket, exporter), limitIs(7, socket, server), limitIs(7, socket, relay), limitIs(7, through(socket...), exporter),
+		limitIs(14, exporter, []string{"--haproxy", other.Socket}),
+	} {
+		if err != nil {
+			t.Errorf("case %d: %v", i, err)
+		}
 	}
 }
 

@@ -35,14 +35,22 @@ func (w *Watcher) keepBackfilling() {
 			return
 		}
 		began := time.Now()
-		keys := w.model.history.claim(slices.Clone(*w.backfills.wanted.Load()), began)
-		for _, request := range w.backfillRequests(keys) {
-			if past, err := request.server.Past(w.ctx, request.rows); err == nil {
-				request.fill(w.model.history, past)
-				signal(w.changed)
-			}
-		}
+		w.backfill(*w.backfills.wanted.Load())
 		sleep(w.ctx, 2*time.Since(began))
+	}
+}
+
+// backfill leaves a key that no server has listed yet to be asked for again.
+func (w *Watcher) backfill(keys []fleet.Key) {
+	history := w.model.history
+	for _, request := range w.backfillRequests(history.due(slices.Clone(keys), time.Now())) {
+		past, err := request.server.Past(w.ctx, request.rows)
+		if err != nil {
+			history.hold(request.keys, time.Now())
+			continue
+		}
+		request.fill(history, past)
+		signal(w.changed)
 	}
 }
 

@@ -54,8 +54,16 @@ func (w *Watcher) partsBehind(key fleet.Key) (parts []reading.Part, rolledUp map
 
 func instancesOf(key fleet.Key, parts []reading.Part) []fleet.Instance {
 	byName := map[string][]reading.Part{}
+	byRow := map[fleet.Key][]*reading.Part{}
+	for i := range parts {
+		byRow[parts[i].Key] = append(byRow[parts[i].Key], &parts[i])
+	}
 	for _, part := range parts {
-		byName[part.Instance] = append(byName[part.Instance], part)
+		row := byRow[part.Key]
+		for _, i := range reading.Distinct(row) {
+			byName[row[i].Instance] = append(byName[row[i].Instance], *row[i])
+		}
+		delete(byRow, part.Key)
 	}
 	instances := make([]fleet.Instance, 0, len(byName))
 	for name, own := range byName {

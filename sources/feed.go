@@ -50,7 +50,7 @@ func newFeeds(env config.Environment, set packs.Set) ([]*feed, error) {
 	taken := map[string]int{}
 	for i, source := range env.Sources {
 		name := plain.Line(source.Label())
-		scope := packs.Scope{Env: env.Name, Source: name, ServiceLabels: env.ServiceLabels}
+		scope := packs.Scope{Env: env.Name, Source: name, ServiceLabels: env.ServiceLabels, Socket: source.Kind() == config.HAProxy}
 		scope.Service, scope.Instance = namesOf(source)
 		// Addresses that differ only in what is not shown are still different targets.
 		if taken[scope.Instance]++; taken[scope.Instance] > 1 {

@@ -124,18 +124,25 @@ func (h *history) points(key fleet.Key, field fleet.Field) []fleet.Point {
 	return points
 }
 
-// claim returns those of keys whose past is still to be fetched, and holds them for a minute.
-func (h *history) claim(keys []fleet.Key, now time.Time) []fleet.Key {
+// due returns those of keys whose past is still to be fetched.
+func (h *history) due(keys []fleet.Key, now time.Time) []fleet.Key {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return slices.DeleteFunc(keys, func(key fleet.Key) bool {
 		t := h.rows[key]
-		if t == nil || t.filled || now.Before(t.retryAt) {
-			return true
-		}
-		t.retryAt = now.Add(time.Minute)
-		return false
+		return t == nil || t.filled || now.Before(t.retryAt)
 	})
+}
+
+// hold spares a server that could not give these keys' past from being asked again for a minute.
+func (h *history) hold(keys []fleet.Key, now time.Time) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, key := range keys {
+		if t := h.rows[key]; t != nil {
+			t.retryAt = now.Add(time.Minute)
+		}
+	}
 }
 
 // fill puts a row's past in front of what has been seen live.

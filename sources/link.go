@@ -2,12 +2,12 @@ package sources
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/fleet"
 	"github.com/spillway-console/spillway/internal/wire"
+	"github.com/spillway-console/spillway/sources/reading"
 	"github.com/spillway-console/spillway/sources/web"
 )
 
@@ -86,18 +86,18 @@ func (w *Watcher) lose(f *feed, cause error) {
 
 func (w *Watcher) withdraw(l *link, at time.Time) {
 	for _, m := range l.members {
-		w.model.merge(&m.feed, readingOfDown(&m.feed), at)
+		w.model.put(&m.feed, readingOfDown(&m.feed), at)
 	}
+	w.model.judge(at)
 }
 
 // apply merges a batch, which has a welcome if it is a connection's first. No
 // snapshot is taken meanwhile, so a passing state is recorded but never shown as the present.
 func (w *Watcher) apply(f *feed, welcome *wire.Welcome, batch []wire.Update, end wire.End) error {
-	now := time.Now()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	defer signal(w.dirty)
-	l := f.link
+	l, now := f.link, time.Now()
 	if welcome != nil {
 		w.greet(f, welcome)
 	}
@@ -105,31 +105,55 @@ func (w *Watcher) apply(f *feed, welcome *wire.Welcome, batch []wire.Update, end
 		l.gap = fmt.Sprintf("this console fell behind, and missed some transitions from %s to %s", f.status.SeenAt.Format(time.TimeOnly), now.Format(time.TimeOnly))
 		w.withdraw(l, f.status.SeenAt)
 	}
-	passing := slices.IndexFunc(batch, func(u wire.Update) bool { return u.Status != nil })
-	if passing < 0 {
-		passing = len(batch)
+	for _, m := range l.members {
+		m.changed = welcome != nil || end.Gap
 	}
-	if passing > 0 && (welcome != nil || end.Gap) {
-		for _, m := range l.members { // the passing states go on from these
-			w.model.merge(&m.feed, m.reading(l.hostName), before(now, batch[0].Age))
-		}
-	}
-	w.mergeUpdates(l, batch[:passing], now)
+	present := w.replay(l, batch, now)
 	if welcome != nil {
 		for _, m := range l.members {
 			m.clear()
 		}
 	}
-	w.mergeUpdates(l, batch[passing:], now)
+	for i := range present {
+		l.members[present[i].Source].take(&present[i], now)
+	}
+	w.mergeMembers(l, now)
+	for _, m := range l.members {
+		if m.told.Settled {
+			m.settle()
+		}
+	}
 	l.cursor.Seq = end.Seq
 	return f.sumUp(now)
+}
+
+// replay merges the passing states that a batch begins with, each at its own time, and returns the rest.
+func (w *Watcher) replay(l *link, batch []wire.Update, now time.Time) []wire.Update {
+	for ; len(batch) > 0 && batch[0].Status == nil; batch = batch[1:] {
+		update := &batch[0]
+		l.members[update.Source].take(update, now)
+		if hasMorePages := len(batch) > 1 && batch[1].Source == update.Source && batch[1].Age == update.Age; !hasMorePages {
+			w.mergeMembers(l, before(now, update.Age))
+		}
+	}
+	return batch
+}
+
+func (w *Watcher) mergeMembers(l *link, at time.Time) {
+	for _, m := range l.members {
+		if m.changed {
+			w.model.put(&m.feed, m.reading(l.hostName), at)
+			m.changed = false
+		}
+	}
+	w.model.judge(at)
 }
 
 func (w *Watcher) greet(f *feed, welcome *wire.Welcome) {
 	l, run := f.link, bounded(welcome.Run, longestName)
 	if run != l.cursor.Run || len(l.members) != welcome.Sources {
 		for _, m := range l.members {
-			w.model.merge(&m.feed, m.clear().reading(""), time.Now())
+			w.model.put(&m.feed, &reading.Reading{}, time.Now())
 		}
 		l.members = make([]*member, welcome.Sources)
 		for i := range l.members {
@@ -141,25 +165,6 @@ func (w *Watcher) greet(f *feed, welcome *wire.Welcome) {
 		host.ID = f.status.Name
 	}
 	l.cursor.Run, l.hostID, l.hostName = run, host.ID, w.nameHost(l, host)
-}
-
-func (w *Watcher) mergeUpdates(l *link, updates []wire.Update, now time.Time) {
-	for i := range updates {
-		update := &updates[i]
-		m := l.members[update.Source]
-		m.take(update, now)
-		if next := i + 1; next < len(updates) && updates[next].Source == update.Source && updates[next].Age == update.Age {
-			continue // another page of the same
-		}
-		if update.Status == nil {
-			w.model.merge(&m.feed, m.reading(l.hostName), m.at)
-			continue
-		}
-		w.model.merge(&m.feed, m.reading(l.hostName), now)
-		if m.told.Settled {
-			m.settle()
-		}
-	}
 }
 
 // before is the local time of something that an agent says is this old.

@@ -20,6 +20,8 @@ type member struct {
 	at     time.Time
 	window time.Duration
 	parts  map[wire.PartID]*heldPart
+	// changed is true while the model has yet to be given the parts.
+	changed bool
 }
 
 type heldPart struct {
@@ -34,19 +36,17 @@ func newMember(agent *feed) *member {
 	if agent.isSettled() && !agent.status.SeenAt.IsZero() {
 		m.settle() // a return is a transition, unlike a first meeting
 	}
-	return m.clear()
-}
-
-func (m *member) clear() *member {
-	m.parts = map[wire.PartID]*heldPart{}
+	m.clear()
 	return m
 }
+
+func (m *member) clear() { m.parts, m.changed = map[wire.PartID]*heldPart{}, true }
 
 func (m *member) take(update *wire.Update, now time.Time) {
 	if update.Status != nil {
 		m.told = *boundedStatus(*update.Status)
 	}
-	m.at, m.window = before(now, update.Age), update.Window
+	m.at, m.window, m.changed = before(now, update.Age), update.Window, true
 	for _, id := range update.Gone {
 		delete(m.parts, boundedID(id))
 	}
@@ -66,7 +66,7 @@ func (m *member) reading(host string) *reading.Reading {
 		host = ""
 	}
 	r := &reading.Reading{At: m.at, Parts: make([]reading.Part, 0, len(m.parts))}
-	own := reading.Origin{Window: m.window, Stored: m.told.Kind == string(config.Prometheus)}
+	own := reading.Origin{Window: m.window, Stored: m.told.Kind == string(config.Prometheus), Socket: m.told.Kind == string(config.HAProxy)}
 	tier := own
 	tier.Tier = true
 	for id, held := range m.parts {

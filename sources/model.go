@@ -31,8 +31,10 @@ type model struct {
 	// unpublished is how many of the last transitions no snapshot shares.
 	unpublished int
 	history     *history
-	// merges counts the readings, to mark what each has touched.
-	merges int
+	// puts counts the readings, to mark the entries in each.
+	puts int
+	// touched are the entries that wait to be judged.
+	touched []*entry
 	// meeting is true while a source's first readings are merged, which tell of no change.
 	meeting bool
 	swept   time.Time
@@ -42,15 +44,19 @@ type model struct {
 type entry struct {
 	key     fleet.Key
 	service *service
-	// feeds has the source of each of parts.
-	parts []*reading.Part
-	feeds []*feed
-	row   *fleet.Row
+	// parts begin with the newest, which are that many of one reading. feeds has the source of each.
+	newest int
+	parts  []*reading.Part
+	feeds  []*feed
+	row    *fleet.Row
 	// load orders rows of equal health.
-	load     float64
-	tier     bool
-	heardAt  time.Time
-	merge    int
+	load    float64
+	tier    bool
+	heardAt time.Time
+	put     int
+	touched bool
+	// readAt is the time of the newest reading that has touched it since it was judged.
+	readAt   time.Time
 	timeline timeline
 	tracks   *tracks
 }
@@ -61,30 +67,53 @@ func newModel() *model {
 
 // merge replaces what a source said before with its new reading.
 func (m *model) merge(f *feed, r *reading.Reading, now time.Time) {
-	m.merges++
-	m.meeting = !f.isSettled()
-	before := f.entries
-	for _, e := range before {
+	m.put(f, r, now)
+	m.judge(now)
+}
+
+// put is merge without the verdicts, so that readings which came together are judged together.
+func (m *model) put(f *feed, r *reading.Reading, now time.Time) {
+	m.puts++
+	m.meeting = m.meeting || !f.isSettled()
+	for _, e := range f.entries {
 		e.withdraw(f)
+		m.touch(e)
 	}
 	f.entries = make([]*entry, 0, len(r.Parts))
 	for i := range r.Parts {
 		e := m.entry(r.Parts[i].Key)
-		e.parts, e.feeds, e.heardAt = append(e.parts, &r.Parts[i]), append(e.feeds, f), now
-		if e.merge != m.merges {
-			e.merge, f.entries = m.merges, append(f.entries, e)
+		if e.put != m.puts {
+			e.put, e.newest, e.heardAt, f.entries = m.puts, 0, now, append(f.entries, e)
+		}
+		e.parts, e.feeds = slices.Insert(e.parts, e.newest, &r.Parts[i]), slices.Insert(e.feeds, e.newest, f)
+		e.newest++
+		if m.touch(e); r.At.After(e.readAt) {
+			e.readAt = r.At
 		}
 	}
+}
+
+func (m *model) touch(e *entry) {
+	if !e.touched {
+		e.touched, m.touched = true, append(m.touched, e)
+	}
+}
+
+// judge gives new verdicts on all that has been touched.
+func (m *model) judge(now time.Time) {
 	var touched []*service
-	for _, e := range slices.Concat(f.entries, slices.DeleteFunc(before, func(e *entry) bool { return e.merge == m.merges })) {
-		m.judgeRow(e, r, now)
-		if e.service.merge != m.merges {
-			e.service.merge, touched = m.merges, append(touched, e.service)
+	for _, e := range m.touched {
+		m.judgeRow(e, now)
+		if !e.service.touched {
+			e.service.touched, touched = true, append(touched, e.service)
 		}
+		e.touched, e.readAt = false, time.Time{}
 	}
 	for _, s := range touched {
 		m.judgeService(s, now)
+		s.touched = false
 	}
+	m.touched, m.meeting = nil, false
 	if now.Sub(m.swept) > time.Minute || len(m.entries) > mostRows && now.Sub(m.swept) > time.Second {
 		m.sweep(now)
 	}
@@ -118,15 +147,15 @@ func (m *model) entry(key fleet.Key) *entry {
 }
 
 // judgeRow makes the entry's row anew, since the old one may be in a snapshot.
-func (m *model) judgeRow(e *entry, r *reading.Reading, now time.Time) {
+func (m *model) judgeRow(e *entry, now time.Time) {
 	row, load, used := rollUp(e.key, e.parts)
 	row.SeenAt, row.Source = e.row.SeenAt, e.row.Source
 	e.row, e.load = row, load
 	if len(e.parts) > 0 {
 		e.tier, row.Source = e.parts[used].Origin.Tier, e.feeds[used].status.Name
 	}
-	if row.Instances > 0 && e.merge == m.merges && r.At.After(row.SeenAt) {
-		row.SeenAt = r.At
+	if row.Instances > 0 && e.readAt.After(row.SeenAt) {
+		row.SeenAt = e.readAt
 	}
 	if e.key.Kind == "" {
 		return

@@ -37,6 +37,7 @@ func TestThroughPrometheus(t *testing.T) {
 	shedder := testbed.StartExporter(t, requests(200, "900+10/s"))
 	const spring = `application="orders",pool="db"`
 	pods := []*testbed.Exporter{testbed.StartExporter(t, pool(spring, 1, 10, 0)), testbed.StartExporter(t, pool(spring, 1, 10, 0))}
+	shop := start(pool(`pool="db"`, 3, 10, 0))
 	var flips atomic.Int64
 	balanced := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, requests(200, 1e6-flips.Add(1)%2*1e5)) })
 	server := testbed.StartPrometheus(t, testbed.PrometheusOptions{Prefix: "/a/b", Jobs: []testbed.Job{
@@ -48,6 +49,10 @@ func TestThroughPrometheus(t *testing.T) {
 		{Name: "odd", Targets: start(pool(`pool="a\"} or (b|"`, 2, 10, 0) + refusals(500))},
 		{Name: "shedder", Targets: []string{shedder.Address}},
 		{Name: "balanced", Targets: []string{strings.TrimPrefix(balanced, "http://")}},
+		{Name: "shop", Targets: shop},
+		{Name: "shop-again", Targets: shop},
+		{Name: "cart", Targets: start(pool(`pool="db"`, 1, 10, 0)), Labels: map[string]string{"instance": "web1"}},
+		{Name: "mail", Targets: start(pool(`pool="db"`, 2, 10, 0)), Labels: map[string]string{"instance": "web1"}},
 		{Name: "dead", Targets: []string{testbed.FreeAddress(t)}},
 		{Name: "node", Targets: start("node_load1 1\n")},
 	}}).URL
@@ -65,6 +70,12 @@ func TestThroughPrometheus(t *testing.T) {
 	t.Run("a counter that flips has no rate", func(t *testing.T) {
 		wants{"balanced": {"unknown", figures{fleet.RequestRate: unknown}}}.await(t, w)
 		testbed.Eventually(t, func() error { return mentions(w.Snapshot().Sources[0].Notes, "balancer") })
+	})
+	t.Run("two jobs with one target are one service, unlike two on one host", func(t *testing.T) {
+		wants{
+			"shop/pool/db": {"ok", figures{fleet.InUse: 3}}, "shop-again": {},
+			"cart/pool/db": {"ok", figures{fleet.InUse: 1}}, "mail/pool/db": {"ok", figures{fleet.InUse: 2}},
+		}.must(t, read(t, config.Source{Prometheus: server}))
 	})
 	t.Run("a counter born at 500 shows", func(t *testing.T) {
 		shedder.Set(requests(200, 5000) + requests(429, 500))
@@ -129,7 +140,6 @@ func TestThroughPrometheus(t *testing.T) {
 		}
 	})
 	t.Run("history is filled from the server", func(t *testing.T) {
-
 		keys := []fleet.Key{keyOf("twice", fleet.Pool, "db"), keyOf("shedder", "", "")}
 		// The server must be a step older than the watcher to have anything to tell it.
 		testbed.Eventually(t, func() error {
@@ -150,6 +160,27 @@ func TestThroughPrometheus(t *testing.T) {
 			}
 			return nil
 		})
+	})
+	t.Run("history is filled for a row that a quicker source listed first", func(t *testing.T) {
+		var held atomic.Bool
+		held.Store(true)
+		slow := inFront(t, server, func(w http.ResponseWriter, _ *http.Request) bool {
+			refuse := held.Load()
+			if refuse {
+				w.WriteHeader(http.StatusServiceUnavailable)
+			}
+			return refuse
+		})
+		late, key := watch(t, envOf(slow, config.Source{Scrape: "http://" + twice[0]})), keyOf("twice", fleet.Pool, "db")
+		wants{"twice/pool/db": {"ok", nil}}.await(t, late)
+		began := late.History(key, fleet.InUse)[0].At
+		late.backfill([]fleet.Key{key})
+		held.Store(false)
+		steady.await(t, late)
+		late.backfill([]fleet.Key{key})
+		if points := late.History(key, fleet.InUse); !points[0].At.Before(began) {
+			t.Errorf("nothing from before %v: %v", began, points)
+		}
 	})
 }
 

@@ -22,7 +22,7 @@ type service struct {
 	targets  *entry
 	// listed is false for a tier, and for a live target with nothing recognised.
 	listed   bool
-	merge    int
+	touched  bool
 	timeline timeline
 	tracks   *tracks
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -63,8 +64,15 @@ func (s Socket) Fetch(ctx context.Context, into *bytes.Buffer) error {
 		return err
 	}
 	defer session.Close()
+	info, err := session.Info()
+	if err != nil {
+		return err
+	}
 	stats, err := session.Stats()
 	into.Reset()
+	if started, err := strconv.ParseFloat(info["Start_time_sec"], 64); err == nil {
+		fmt.Fprintf(into, "haproxy_process_start_time_seconds %f\n", started)
+	}
 	for _, stat := range stats {
 		write(into, stat)
 	}

@@ -46,14 +46,38 @@ func aggregate(rollup reading.Rollup, by []string, expr parser.Expr) parser.Expr
 	return &parser.AggregateExpr{Op: aggregators[rollup], Grouping: by, Expr: expr}
 }
 
-// countingBirths is rate, but for a counter that first appeared within the
-// window on a target that was already up: all of its value is new.
-func countingBirths(rate *parser.Call, window time.Duration) parser.Expr {
+func earlier(selector *parser.VectorSelector, ago time.Duration) *parser.VectorSelector {
+	moved := *selector
+	moved.OriginalOffset = ago
+	return &moved
+}
+
+func over(name string, selector *parser.VectorSelector, span time.Duration) parser.Expr {
+	return call(name, &parser.MatrixSelector{VectorSelector: selector, Range: span})
+}
+
+// evenWhenYoung is rate, but right for a counter that is younger than the window.
+// On a target that was already up, all of its value is new. On a new target it
+// is the slope of its samples, which rate would spread over the whole window.
+func evenWhenYoung(rate *parser.Call, window time.Duration) parser.Expr {
 	now := counterOf(rate)
-	before := *now
-	before.OriginalOffset = window
-	born := onTarget(binary(now, parser.LUNLESS, &before), parser.LAND, upIs(1, window))
-	return enclosed(binary(binary(born, parser.DIV, number(window.Seconds())), parser.LOR, rate))
+	before := earlier(now, window)
+	born := binary(onTarget(now, parser.LAND, upIs(1, window)), parser.DIV, number(window.Seconds()))
+	slope := binary(over("deriv", now, window), parser.GTE, number(0))
+	young := binary(binary(born, parser.LOR, slope), parser.LUNLESS, before)
+	return enclosed(binary(young, parser.LOR, rate))
+}
+
+// flipping finds counters that dropped twice, or once but to more than a
+// restarted process could have counted. rate would take all of that to be new.
+func flipping(counter *parser.VectorSelector, window time.Duration) parser.Expr {
+	// By its first scrape, a process may count a few events, or ten windows of its usual traffic.
+	const few, windows = 100, 10
+	span := 3 * window
+	drops, lowest := over("resets", counter, span), over("min_over_time", counter, span)
+	usual := binary(over("increase", earlier(counter, span), window), parser.MUL, number(windows))
+	tooHigh := binary(binary(lowest, parser.GTR, number(few)), parser.LUNLESS, binary(lowest, parser.LTE, usual))
+	return binary(binary(drops, parser.GTR, number(1)), parser.LOR, binary(binary(drops, parser.GTR, number(0)), parser.LAND, tooHigh))
 }
 
 // firstOf sets the label into to the first of from that has a value.

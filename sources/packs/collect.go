@@ -38,6 +38,10 @@ func (p *Plan) Collect(answers Answers) []reading.Part {
 	parts, index := c.find(answers[p.Queries[0].PromQL])
 	for _, query := range p.Queries[1:] {
 		vector, answered := answers[query.PromQL]
+		if query.measure == reading.Started {
+			c.recordStarts(parts, vector)
+			continue
+		}
 		for i := 0; !answered && i < len(parts); i++ {
 			parts[i].Set(query.measure, math.NaN())
 		}
@@ -54,7 +58,7 @@ func (p *Plan) Collect(answers Answers) []reading.Part {
 }
 
 func (c collector) find(present promql.Vector) ([]reading.Part, map[owner]int) {
-	origin := &reading.Origin{Window: c.scope.Window, Tier: c.Rule.tier != "", Stored: c.scope.MaxAge > 0}
+	origin := &reading.Origin{Window: c.scope.Window, Tier: c.Rule.tier != "", Stored: c.scope.MaxAge > 0, Socket: c.scope.Socket}
 	for _, query := range c.Queries {
 		origin.Queries = append(origin.Queries, fleet.Query{Figure: query.figure, Source: c.scope.Source, PromQL: query.PromQL})
 	}
@@ -124,6 +128,18 @@ func (c collector) record(part *reading.Part, m reading.Measure, sample promql.S
 		part.Add(m, sample.F*c.Rule.unit)
 	default:
 		part.Add(m, sample.F)
+	}
+}
+
+func (c collector) recordStarts(parts []reading.Part, starts promql.Vector) {
+	byInstance := make(map[string]float64, len(starts))
+	for _, sample := range starts {
+		byInstance[plain.Line(c.owner(sample.Metric).instance)] = math.Floor(sample.F)
+	}
+	for i := range parts {
+		if started, ok := byInstance[parts[i].Instance]; ok {
+			parts[i].Set(reading.Started, started)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 # HAProxy 2.4 and later, by its built-in exporter or its stats socket. Each
 # backend that has servers is a service.
 version: 1
+started: haproxy_process_start_time_seconds
 rows:
   - kind: traffic
     name: haproxy

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/spillway-console/spillway/internal/yamlfile"
+	"github.com/spillway-console/spillway/sources/reading"
 )
 
 //go:embed *.yaml
@@ -68,11 +69,20 @@ func loadPack(name string, read func(into any) (yamlfile.File, error)) ([]*Rule,
 	if doc.Rows == nil {
 		return nil, file.Errorf(nil, "this pack has no rows; list them under `rows:`, or write `rows: []` to switch a built-in pack off")
 	}
+	var started *formula
+	if doc.Started != "" {
+		f, err := newFormula("started", reading.Started, doc.Started)
+		if err != nil {
+			return nil, file.Errorf(yamlfile.Path{"started"}, "started: %w", err)
+		}
+		started = &f
+	}
 	rules := make([]*Rule, len(doc.Rows))
 	for i, row := range doc.Rows {
 		if rules[i], err = row.compile(name, place{file, yamlfile.Path{"rows", i}}); err != nil {
 			return nil, err
 		}
+		rules[i].started = started
 	}
 	return rules, nil
 }
@@ -81,7 +91,11 @@ func loadPack(name string, read func(into any) (yamlfile.File, error)) ([]*Rule,
 func (s Set) Metrics() map[string]bool {
 	isCounter := map[string]bool{}
 	for _, rule := range s {
-		for _, f := range append([]formula{rule.match}, rule.figures...) {
+		formulas := append([]formula{rule.match}, rule.figures...)
+		if rule.started != nil {
+			formulas = append(formulas, *rule.started)
+		}
+		for _, f := range formulas {
 			for _, metric := range f.metrics {
 				isCounter[metric] = isCounter[metric] || slices.Contains(f.counters, metric)
 			}

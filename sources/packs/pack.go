@@ -22,6 +22,7 @@ const formatVersion = 1
 
 type packFile struct {
 	Version int       `yaml:"version"`
+	Started string    `yaml:"started"`
 	Rows    []ruleDoc `yaml:"rows"`
 }
 
@@ -69,6 +70,8 @@ type Rule struct {
 	unit    float64
 	match   formula
 	figures []formula
+	// started, if the pack has it, gives each instance's start time.
+	started *formula
 }
 
 // Targets is the rule that counts each service's scrape targets.

@@ -21,6 +21,11 @@ var (
 	copyLabels = []string{"job", "prometheus", "prometheus_replica", "replica", "__replica__", "receive_replica"}
 )
 
+// proportions are the rates that are only set against each other, so that it is no matter if they are low alike.
+var proportions = []reading.Measure{
+	reading.LatencySum, reading.LatencyCount, reading.LatencyP99, reading.WaitSum, reading.WaitCount, reading.Hits, reading.Misses,
+}
+
 // chosenService holds a service's name where the server picks it from several labels.
 const chosenService = "spillway_service"
 
@@ -39,7 +44,9 @@ type Scope struct {
 	// are as they were scraped.
 	MaxAge time.Duration
 	// RollUp asks for one answer a row, rather than one an instance.
-	RollUp   bool
+	RollUp bool
+	// Socket is true for a stats socket.
+	Socket   bool
 	Matchers []*labels.Matcher
 }
 
@@ -91,10 +98,13 @@ func (r *Rule) Plan(scope Scope) *Plan {
 		if p.canAsk(&f) {
 			p.add(f, p.perInstance(f))
 		}
-		if i == 0 && scope.MaxAge > 0 && len(f.counters) > 0 && p.canAsk(&f) {
+		if (i == 0 || f.measure == reading.Shed) && scope.MaxAge > 0 && len(f.counters) > 0 && p.canAsk(&f) {
 			p.add(formula{name: "counters that keep dropping", measure: reading.Erratic}, p.erratic(f))
 		}
 		p.WantsWindow = p.WantsWindow || f.ranged && scope.Window == 0 && p.hasMetrics(&f)
+	}
+	if !scope.RollUp && p.canAsk(r.started) {
+		p.add(*r.started, r.started.parse()) // it has none of the labels of rows, so it is not fitted
 	}
 	return p
 }
@@ -152,25 +162,23 @@ func (p *Plan) presence() parser.Expr {
 
 func (p *Plan) perInstance(f formula) parser.Expr {
 	expr := p.fitted(f)
-	if p.scope.MaxAge == 0 || !f.ranged || !p.scope.Metrics["up"] {
+	if p.scope.MaxAge == 0 || !f.ranged {
 		return expr
 	}
-	if f.measure == reading.Requests || f.measure == reading.Errors || f.measure == reading.Shed {
-		expr = replaceRates(expr, func(rate *parser.Call) parser.Expr { return countingBirths(rate, p.scope.Window) })
+	if !slices.Contains(proportions, f.measure) {
+		expr = replaceRates(expr, func(rate *parser.Call) parser.Expr { return evenWhenYoung(rate, p.scope.Window) })
+	}
+	if !p.scope.Metrics["up"] {
+		return expr
 	}
 	// A range still has samples for a while after its target has died.
 	return onTarget(expr, parser.LUNLESS, upIs(0, 0))
 }
 
-// erratic finds counters that dropped more than once, which one restart does not explain.
+// erratic finds counters whose drops a restart does not explain.
 func (p *Plan) erratic(f formula) parser.Expr {
-	var counter parser.Expr
-	for _, selector := range selectors(p.fitted(f)) {
-		if counter == nil && metricName(selector) == f.counters[0] {
-			counter = &parser.MatrixSelector{VectorSelector: selector, Range: 3 * p.scope.Window}
-		}
-	}
-	return binary(call("resets", counter), parser.GTR, number(1))
+	all := selectors(p.fitted(f))
+	return flipping(all[slices.IndexFunc(all, func(s *parser.VectorSelector) bool { return metricName(s) == f.counters[0] })], p.scope.Window)
 }
 
 // rollUp adds up each instance's series, takes one copy of each instance, and

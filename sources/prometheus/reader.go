@@ -43,6 +43,7 @@ type Reader struct {
 	// slots bounds the queries in flight.
 	slots  chan struct{}
 	survey *survey
+	twins  twinJobs
 	latest atomic.Pointer[view]
 }
 
@@ -92,6 +93,7 @@ func (r *Reader) Read(ctx context.Context) (reading.Reading, error) {
 			r.survey = nil
 			return result, err
 		}
+		r.twins.update(ctx, r.api, now)
 	}
 	v := &view{scope: r.scopeAt(now), rules: r.survey.rules, ahead: now.Sub(asked)}
 	r.latest.Store(v)
@@ -166,6 +168,7 @@ func (r *Reader) readRows(ctx context.Context, v *view, now time.Time, result *r
 	result.Notes = notesOn(result.Parts)
 	lost, err := r.lostTargets(ctx, v, now, result.Parts)
 	result.Parts, result.Flaw = append(result.Parts, lost...), cmp.Or(result.Flaw, err)
+	r.twins.join(result.Parts)
 	return nil
 }
 

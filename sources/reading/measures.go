@@ -44,6 +44,7 @@ const (
 	Servers
 	Peak    // the highest Load of any one instance
 	Erratic // counters that keep dropping
+	Started // the second in which its process started
 	measureCount
 )
 
@@ -54,7 +55,7 @@ var Names = [measureCount]string{
 	Closed: "closed", Disabled: "disabled", HalfOpen: "half_open", Open: "open", Shed: "refused",
 	InUse: "in_use", Limit: "limit", Waiters: "waiters", WaitSum: "wait_sum", WaitCount: "wait_count", Timeouts: "timeouts",
 	Depth: "depth", Growth: "growth", Hits: "hits", Misses: "misses", Size: "size",
-	HealthyServers: "healthy_servers", Servers: "servers", Peak: "peak", Erratic: "erratic",
+	HealthyServers: "healthy_servers", Servers: "servers", Peak: "peak", Erratic: "erratic", Started: "started",
 }
 
 // A Rollup is how instances' values are combined, named as PromQL names it.
@@ -72,7 +73,7 @@ func (m Measure) Rollup() Rollup {
 	switch m {
 	case HealthyServers:
 		return Min
-	case Servers, Peak:
+	case Servers, Peak, Started:
 		return Max
 	}
 	return Sum

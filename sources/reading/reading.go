@@ -23,7 +23,9 @@ type Origin struct {
 	// Tier is true for rows that belong to no one service.
 	Tier bool
 	// Stored is true for what a server scraped earlier, which is older than a direct reading.
-	Stored  bool
+	Stored bool
+	// Socket is true for a process that is read by its socket, and so has another name than its exporter gives it.
+	Socket  bool
 	Queries []fleet.Query
 }
 
@@ -49,7 +51,7 @@ const ErraticHint = "counters keep dropping, so their rates are unknown; scrape 
 // instances together stand against each rollup, and whichever covers the most
 // instances wins. It also returns the index of a part that it used.
 func Combine(parts []*Part) (total Measures, used int) {
-	for _, i := range oneEach(parts) {
+	for _, i := range Distinct(parts) {
 		total.Merge(&parts[i].Measures)
 		if parts[i].Origin.Window >= parts[used].Origin.Window || parts[used].Instance == "" {
 			used = i
@@ -61,29 +63,4 @@ func Combine(parts []*Part) (total Measures, used int) {
 		}
 	}
 	return total, used
-}
-
-// oneEach returns the index of the best part of each instance. Of equals, that is the last, which is the newest.
-func oneEach(parts []*Part) []int {
-	chosen, places := make([]int, 0, len(parts)), make(map[string]int, len(parts))
-	for i, part := range parts {
-		switch place, seen := places[part.Instance]; {
-		case part.Instance == "":
-		case !seen:
-			places[part.Instance], chosen = len(chosen), append(chosen, i)
-		case part.worth() >= parts[chosen[place]].worth():
-			chosen[place] = i
-		}
-	}
-	return chosen
-}
-
-// worth ranks what different sources say of one instance.
-func (p *Part) worth() (rank int) {
-	for _, merit := range [...]bool{p.Get(Instances) > 0, p.Get(Up) > 0, p.Origin.Window > 0, !p.Origin.Stored} {
-		if rank *= 2; merit {
-			rank++
-		}
-	}
-	return rank
 }

@@ -46,6 +46,8 @@ type Reader struct {
 	wasWhole bool
 	// services are those that the target last reported on.
 	services []fleet.ServiceKey
+	// started is when its process started, if it says.
+	started float64
 }
 
 // NewReader returns a reader of target. A saved file gives no rates.
@@ -73,7 +75,7 @@ func (r *Reader) Read(ctx context.Context) (reading.Reading, error) {
 	}
 	r.evaluate(ctx, &result)
 	if services := servicesOf(result.Parts); len(services) > 0 {
-		r.services = services
+		r.services, r.started = services, result.Parts[0].Get(reading.Started)
 	}
 	result.Parts = append(result.Parts, r.targetParts(1)...)
 	if r.ring.Erratic() {
@@ -136,11 +138,14 @@ func servicesOf(parts []reading.Part) []fleet.ServiceKey {
 }
 
 func (r *Reader) targetParts(up float64) []reading.Part {
-	parts, origin := make([]reading.Part, len(r.services)), &reading.Origin{}
+	parts, origin := make([]reading.Part, len(r.services)), &reading.Origin{Socket: r.scope.Socket}
 	for i, service := range r.services {
 		parts[i] = reading.Part{Key: fleet.Key{ServiceKey: service}, Instance: plain.Line(r.scope.Instance), Origin: origin}
 		parts[i].Set(reading.Instances, 1)
 		parts[i].Set(reading.Up, up)
+		if r.started > 0 {
+			parts[i].Set(reading.Started, r.started)
+		}
 	}
 	return parts
 }
