@@ -12,7 +12,7 @@ import (
 )
 
 var approveOrder = order{
-	verb: "Approve", none: "No colleague's plan awaits approval.", ask: (*model).review,
+	verb: "Approve", none: "No colleague's plan awaits approval.", ask: (*model).review, looks: true,
 	suits: func(o wire.Override) bool { return awaitsApproval(o) && !o.Mine },
 }
 

@@ -2,12 +2,14 @@ package ui
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
 
 	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/wire"
 )
 
 // steadyWatcher has the same history for every row, so that the fake's own work is not timed.
@@ -49,4 +51,24 @@ func BenchmarkConsole(b *testing.B) {
 			})
 		}
 	}
+}
+
+// BenchmarkRestartOfAThousand times a key in its preview, and a second's refresh of its page, at 200x50.
+func BenchmarkRestartOfAThousand(b *testing.B) {
+	m := newModel(b.Context(), duringIncident())
+	m.Update(tea.WindowSizeMsg{Width: 200, Height: 50})
+	b.Run("preview-key", func(b *testing.B) {
+		m.show(m.preview(nil, wire.Request{}, restartPlan(wire.Run{State: wire.Planned}, 1000)))
+		for b.Loop() {
+			m.Update(namedKeys["down"])
+			m.View()
+		}
+	})
+	b.Run("page-refresh", func(b *testing.B) {
+		m.showRun(unlisted(restartOf("r", wire.Running, append(slices.Repeat([]string{"done"}, 999), "ramping")...)))
+		for b.Loop() {
+			m.Update(reply(func() tea.Cmd { m.takeSnapshot(); return nil }))
+			m.View()
+		}
+	})
 }

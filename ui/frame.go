@@ -43,6 +43,7 @@ func (m *model) compose() frame {
 		// A dialog may cover all but the header, which names the environment.
 		under := slices.Concat(top[1:], body)
 		top, body = top[:1], widget.Overlay(under, m.drawDialog(len(under)), m.width)
+		bottom = slices.Concat(strip, m.footer()) // only now is it known whether the dialog scrolls
 	}
 	return frame{slices.Concat(top, body, bottom), tabEnds, len(top), len(body), len(strip)}
 }

@@ -27,11 +27,11 @@ func keyTable() []binding {
 	return slices.Concat(
 		grouped("Act", []binding{
 			{keys: []string{"enter"}, help: "open the selected row", do: plainly((*model).openSelection), hint: func(_ *model, s selection) string { return s.verb }},
-			approveOrder.binding("a", "review a colleague's plan, and approve it"),
 			pauseOrder.binding("P", "pause a run"),
 			resumeOrder.binding("R", "resume a run that is paused, at a checkpoint or stopped"),
 			{keys: []string{"A"}, help: "abort a run; withdraw or turn down a plan that awaits approval", do: plainly(abortOrder.give), hint: abortHint},
-			{keys: []string{"w"}, help: "watch a run's progress", do: plainly(watchOrder.give), hint: watchHint},
+			{keys: []string{"w"}, help: "watch a run's progress", do: plainly(watchOrder.give)},
+			{keys: []string{"a"}, help: "review a colleague's plan, and approve it", do: plainly(approveOrder.give)},
 			{keys: []string{"r"}, help: "pick a runbook for the selected service", do: plainly((*model).pickRunbook), hint: always("runbook")},
 			{keys: []string{"u"}, help: "undo an override, or ramp back what a stopped run kept out", do: plainly(undoOrder.give), hint: undoHint},
 			extendOrder.binding("e", "extend an override"),
@@ -92,8 +92,6 @@ func abortHint(m *model, s selection) string {
 	}
 	return when(s.override != nil, abortOrder.hint(m, s))
 }
-
-func watchHint(m *model, s selection) string { return when(s.override == nil, watchOrder.hint(m, s)) }
 
 // undoHint leaves a run that is under way to the key that aborts it.
 func undoHint(m *model, s selection) string {

@@ -21,6 +21,8 @@ type order struct {
 	none  string
 	suits func(wire.Override) bool
 	ask   func(*model, wire.Override) tea.Cmd
+	// steers is set if it is only for runs, and looks if it begins by showing one.
+	steers, looks bool
 }
 
 var (
@@ -41,7 +43,11 @@ func (or order) candidates(w *world) []wire.Override {
 // give acts on the selected override or run, or the only one that suits, or asks which.
 func (or order) give(m *model) tea.Cmd {
 	candidates := or.candidates(m.world)
-	switch s := m.screen().selection(); {
+	s := m.screen().selection()
+	if len(candidates) > 0 && or.passesOver(s) {
+		s = selection{}
+	}
+	switch {
 	case s.ended:
 		return m.complain("This run has ended. Esc goes back.")
 	case s.override != nil:
@@ -57,12 +63,20 @@ func (or order) give(m *model) tea.Cmd {
 	for _, o := range candidates {
 		menu.items = append(menu.items, menuItem{
 			name:   m.world.overrideName(o),
-			remark: func() widget.Line { return m.world.standing(o) },
+			remark: func() widget.Line { return dotted(widget.Text(overrideState(o)), m.world.standing(o)) },
 			about:  func() (themes.Role, string) { return themes.Muted, o.Reason },
 			choose: func() tea.Cmd { return or.ask(m, o) },
 		})
 	}
 	return m.show(menu)
+}
+
+// passesOver reports whether the selection cannot be what is meant, so that the keys offered in the strip work everywhere.
+func (or order) passesOver(s selection) bool {
+	if s.override == nil {
+		return or.looks
+	}
+	return or.looks && !or.suits(*s.override) || or.steers && !isRun(*s.override)
 }
 
 func (or order) giveTo(m *model, o wire.Override) tea.Cmd {

@@ -65,13 +65,15 @@ func (w *world) describeRun(s *sheet, run wire.Run) {
 		s.add("Takes", themes.Title, "about "+plain.Duration(run.Estimate)+" if every step passes")
 		notes = slices.DeleteFunc(slices.Clone(notes), func(note string) bool { return strings.HasPrefix(note, "takes about ") })
 	}
-	if run.Procedure {
+	steps := gathered(run, planned)
+	if run.Procedure && len(steps) > 1 {
 		s.addList("Does", themes.Text, outline(run.Steps))
-	} else if !run.Expires.IsZero() {
+	}
+	if !run.Procedure && !run.Expires.IsZero() {
 		s.add("Lifts", themes.Text, w.moment(run.Expires))
 	}
 	s.addList("Note", themes.Text, notes)
-	for _, step := range gathered(run, planned) {
+	for _, step := range steps {
 		s.gap()
 		step.describe(s)
 	}

@@ -57,7 +57,7 @@ func runState(run wire.Run) (themes.Role, string) {
 	_, atCheckpoint := checkpoint(run)
 	switch {
 	case run.State == wire.AwaitingApproval:
-		return themes.Degraded, "AWAITS APPROVAL"
+		return themes.Degraded, "UNAPPROVED"
 	case atCheckpoint:
 		return themes.Degraded, "CHECKPOINT"
 	case run.State == wire.Stopped && keptOut(run) != nil:
@@ -86,9 +86,6 @@ func tallyOf(run wire.Run) (done, total int) {
 
 // runName is a run and how far it has come: "restart web 2/6".
 func (w *world) runName(o wire.Override) string {
-	if awaitsApproval(o) {
-		return w.overrideName(o)
-	}
 	done, total := tallyOf(*o.Run)
 	return words(when(w.severalEnvs(), o.Env), o.Runbook, cmp.Or(plain.List(o.Services), o.Target), fmt.Sprintf("%d/%d", done, total))
 }
@@ -102,7 +99,7 @@ func doing(run wire.Run, width int) widget.Line {
 		return nil
 	}
 	if out := keptOut(run); run.State == wire.Stopped && out != nil {
-		return widget.Text(themes.Critical, plain.List(out)+" out of service").Cut(width)
+		return widget.Text(themes.Critical, "out: "+plain.List(out)).Cut(width)
 	}
 	var now string
 	if at := currentStep(run); at >= 0 {

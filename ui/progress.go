@@ -82,7 +82,9 @@ func (p *runPage) refresh() {
 	run := p.subject.Run
 	going := run != nil && (run.State.UnderWay() || run.State == wire.Stopped && keptOut(*run) != nil)
 	p.over = !going && (!ok || !isRun(listed))
-	p.listing.refresh()
+	if p.listing.refresh(); p.listing.selection().lost { // a plan has more steps than its run
+		p.Rewind()
+	}
 	if run != nil && p.movedAt.IsZero() && p.Filter() == "" && currentStep(*run) >= 0 {
 		at, _, _ := p.Position()
 		p.Table.Move(currentStep(*run) + 1 - at)
@@ -98,7 +100,7 @@ func (p *runPage) steps() (steps []runStep) {
 
 func (p *runPage) selection() selection {
 	s := p.listing.selection()
-	if s.lost, s.ended = false, p.over; !p.over {
+	if s.ended = p.over; !p.over {
 		o := p.subject
 		s.override = &o
 	} else if left, ok := p.world.override(p.subject.ID); ok { // an approved plan has become an override
@@ -118,7 +120,7 @@ func (p *runPage) charted() []fleet.Key {
 }
 
 func (p *runPage) headline() widget.Line {
-	name := title(p.world.overrideName(p.subject))
+	name := title(p.world.overrideName(p.subject)).Cut(34) // so that the state shows at 80 columns
 	switch run := p.subject.Run; {
 	case run == nil && p.over:
 		return dotted(name, muted("ENDED"))
@@ -126,7 +128,8 @@ func (p *runPage) headline() widget.Line {
 		return dotted(name, widget.Text(overrideState(p.subject)))
 	default:
 		done, total := tallyOf(*run)
-		return dotted(name, widget.Text(runState(*run)), text(fmt.Sprintf("%d/%d done", done, total)))
+		noun := cmp.Or(when(serversOf(*run) != nil, "server"), "step")
+		return dotted(name, widget.Text(runState(*run)), text(fmt.Sprintf("%d/%s done", done, plural(total, noun))))
 	}
 }
 
@@ -143,11 +146,8 @@ func (p *runPage) summary(width int) []widget.Line {
 	case run == nil:
 	case run.State == wire.AwaitingApproval:
 		s.add("Now", themes.Degraded, "Nothing has changed yet. "+p.world.approvalWait(o))
-	case run.State == wire.Running || run.State == wire.Done:
-		s.add("Now", themes.Text, run.Message)
 	default:
-		role, _ := runState(*run)
-		s.add("Now", role, run.Message)
+		s.add("Now", themes.Text, run.Message)
 	}
 	s.lines = atMost(4, s.lines)
 	s.addLine("Run", dotted(text(o.ID), text(o.Owner), muted(o.Reason), muted(onAgents(o))))
@@ -230,7 +230,9 @@ func describeStep(step wire.Step, width int) []widget.Line {
 	if step.Share > 0 {
 		label = fmt.Sprintf("%d%% so far", step.Share)
 	}
-	s.addAs(stepRoles[step.State], label, cmp.Or(step.Detail, step.Change))
+	if len(step.Verdicts) == 0 || step.Detail != "" && !slices.Contains(step.Verdicts, step.Detail) {
+		s.addAs(stepRoles[step.State], label, cmp.Or(step.Detail, step.Change))
+	}
 	s.add("error", themes.Critical, step.Error)
 	for _, verdict := range slices.Backward(step.Verdicts) {
 		switch outcome, figures, _ := strings.Cut(verdict, ": "); {

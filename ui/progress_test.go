@@ -31,7 +31,7 @@ func TestARestartIsPreviewedAndFollowedToItsEnd(t *testing.T) {
 		o.press("pgdown", "pgdown", "pgdown", "pgdown", "pgdown")
 		o.sees(`systemctl restart s6`)
 		o.press("wedged", "enter", "payments", "enter", "right", "enter")
-		o.sees(`RUNNING · 0/6 done`, `▸restart s1 +draining +▱{10} +0% +7 requests are still running`)
+		o.sees(`RUNNING · 0/6 servers done`, `▸restart s1 +draining +▱{10} +0% +7 requests are still running`)
 
 		run := halfway()
 		run.ID = "run1"
@@ -46,7 +46,7 @@ func TestARestartIsPreviewedAndFollowedToItsEnd(t *testing.T) {
 		o.desk.progressErr = nil
 		o.desk.set(restartOf("run1", wire.Done, "done", "done"))
 		o.wait(2 * time.Second)
-		o.sees(`DONE · 2/2 done`)
+		o.sees(`DONE · 2/2 servers done`, `▸restart s1`)
 		o.seesNo(`out of date|IN FORCE +restart`)
 		o.press("u") // the block is the only override, yet this page is not about it
 		o.sees(`This run has ended`)
@@ -104,7 +104,7 @@ func TestARunIsSteeredOnlyOnPurpose(t *testing.T) {
 
 func TestWhatWaitsForAPersonStaysInSight(t *testing.T) {
 	operate(t, during(func() wire.Run { return restartOf("r4mp", wire.Stopped, "kept_out", "skipped") }), func(o *operator) {
-		o.sees(`KEPT OUT +restart payments 0/2 · s1 out of service`)
+		o.sees(`KEPT OUT +restart payments 0/2 · out: s1`)
 		o.press("6", "enter")
 		o.sees(`▸restart s1 +KEPT OUT`, `10% FAILED +too many errors; 9 requests`)
 		o.press("u")
@@ -162,7 +162,7 @@ func TestTheRequesterWaitsAndCanWithdraw(t *testing.T) {
 	operate(t, during(askedFor), func(o *operator) {
 		o.desk.active.Overrides[0].Mine = true
 		o.wait(time.Second)
-		o.sees(`AWAITS APPROVAL +drop-traffic .* A withdraw`)
+		o.sees(`AWAITS APPROVAL +drop-traffic payments 80% .* A withdraw`)
 		o.press("w", "a")
 		o.sees(`Nothing has changed yet`, `Cannot approve`)
 		o.press("A", "enter", "right")
@@ -199,5 +199,18 @@ func TestTheTimelineWordsARunAndTellsOfItsEnd(t *testing.T) {
 		o.sees(`(?s)▲ stopped.*▲ s1 failed a step.*▲ paused.*▲ restarting s1.*▲ asked for approval`)
 		o.press("enter")
 		o.sees(`restart s1 +KEPT OUT`)
+	})
+}
+
+func TestTheStripsKeysWorkWhateverIsSelected(t *testing.T) {
+	operate(t, withRuns, func(o *operator) {
+		o.press("6jj")
+		o.sees(`▸ +block-traffic`)
+		o.press("P")
+		o.sees(`Pause`, `Run +restart payments`)
+		o.press("esc", "k", "enter", "a")
+		o.sees(`Approve: drop-traffic`)
+		o.press("esc", "R")
+		o.sees(`Cannot resume restart payments 6 servers: it is running`)
 	})
 }

@@ -98,9 +98,9 @@ func (w *world) effect(r remedy, s *fleet.Service) string {
 	case "scale":
 		return with(fleet.Servers, "Add to its %s", servers)
 	case "hold-health-checks":
-		return with(fleet.HealthyServers, "Keep its %s in, whatever checks say", servers)
+		return with(fleet.HealthyServers, "Keep its %s in, even if failing", servers)
 	case "restart":
-		return with(fleet.Servers, "Restart its %s, each with a ramp", servers)
+		return with(fleet.Servers, "Restart and ramp its %s", servers)
 	case "degrade":
 		return with(fleet.RequestRate, "Serve cheaper answers to its %s", perSecond)
 	case "stop-batch":
@@ -109,7 +109,7 @@ func (w *world) effect(r remedy, s *fleet.Service) string {
 		return with(fleet.RequestRate, "Refuse a share of its %s", perSecond)
 	case "block-traffic":
 		if at := slices.IndexFunc(w.survey.Talkers, func(t wire.Talker) bool { return t.Env == r.env && t.By == "ip" }); at >= 0 {
-			return fmt.Sprintf("Block a caller; %s sends %s", w.survey.Talkers[at].Value, perSecond(w.survey.Talkers[at].PerSecond))
+			return fmt.Sprintf("Block a caller: %s at %s", w.survey.Talkers[at].Value, perSecond(w.survey.Talkers[at].PerSecond))
 		}
 	}
 	return r.runbook.Summary

@@ -15,7 +15,7 @@ func TestTheSevenStepsAreForTheSelectedService(t *testing.T) {
 		o.press("j", "6")
 		o.sees(`Runbooks for checkout DEGRADED`,
 			`(?s)1 scale +ready +Add to its 12 servers.*2 hold-health-checks.*3 restart .*4 degrade +ready +Serve cheaper answers to its 1.2k/s`+
-				`.*5 stop-batch.*6 block-traffic .*203.0.113.7 sends 1.9k/s.*7 drop-traffic.*\n +throttle +unavailable`)
+				`.*5 stop-batch.*6 block-traffic .*203.0.113.7 at 1.9k/s.*7 drop-traffic.*\n +throttle +unavailable`)
 		o.press("jjjj", "enter")
 		o.sees(`degrade`, `service +checkout`)
 		o.press("esc", "]")

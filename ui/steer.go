@@ -12,19 +12,19 @@ import (
 func ownedElsewhere(o wire.Override) bool { return isRun(o) && o.Run == nil }
 
 var (
-	watchOrder = order{verb: "Watch", none: "No run is under way.", suits: isRun, ask: (*model).showRun}
+	watchOrder = order{verb: "Watch", none: "No run is under way.", suits: isRun, ask: (*model).showRun, looks: true}
 	pauseOrder = order{
-		verb: "Pause", none: "No run is going that could be paused.", ask: (*model).askPause,
+		verb: "Pause", none: "No run is going that could be paused.", ask: (*model).askPause, steers: true,
 		suits: func(o wire.Override) bool { return ownedElsewhere(o) || inState(o, wire.Running) },
 	}
 	resumeOrder = order{
-		verb: "Resume", none: "No run is paused or stopped.", ask: (*model).askResume,
+		verb: "Resume", none: "No run is paused or stopped.", ask: (*model).askResume, steers: true,
 		suits: func(o wire.Override) bool {
 			return ownedElsewhere(o) || inState(o, wire.Paused) || inState(o, wire.Stopped)
 		},
 	}
 	abortOrder = order{
-		verb: "Abort", none: "No run is under way.", ask: (*model).askAbort,
+		verb: "Abort", none: "No run is under way.", ask: (*model).askAbort, steers: true,
 		suits: func(o wire.Override) bool { return isRun(o) && !inState(o, wire.Stopped) },
 	}
 )

@@ -46,6 +46,8 @@ func stripBadge(o wire.Override) widget.Line {
 	switch _, word := overrideState(o); {
 	case approveOrder.suits(o):
 		return widget.Text(themes.Alarm, " APPROVE? ")
+	case awaitsApproval(o):
+		return widget.Text(themes.Badge, " AWAITS APPROVAL ")
 	case word == "IN FORCE", word == "RUNNING":
 		return widget.Text(themes.InForce, " IN FORCE ")
 	default:
@@ -55,13 +57,17 @@ func stripBadge(o wire.Override) widget.Line {
 
 func (w *world) stripEntry(o wire.Override, more widget.Line, width int) widget.Line {
 	const separator = 3
+	if awaitsApproval(o) && o.Mine {
+		o.Owner = "" // which leaves room for the target beside the long badge
+	}
 	tail := dotted(w.standing(o), hints(width, nextMove(o)), more)
-	note := muted(when(width >= 108 && !awaitsApproval(o), o.Note))
+	_, state := overrideState(o)
+	note := muted(when(width >= 108 && (o.Run == nil || state == "HELD UP" || state == "STOPPING"), o.Note))
 	room := width - tail.Width() - separator
-	if o.Run == nil {
+	if o.Run == nil || awaitsApproval(o) {
 		return dotted(title(w.overrideName(o)).Cut(room), tail, note)
 	}
 	name := title(w.runName(o))
-	now := doing(*o.Run, max(room-name.Width()-separator, room/2))
+	now := doing(*o.Run, max(room-name.Width()-separator, room/4))
 	return dotted(name.Cut(room-now.Width()-separator), now, tail, note)
 }
