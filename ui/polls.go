@@ -192,7 +192,7 @@ func (w *world) settling() bool { return w.now.Sub(w.opened) < settling }
 func (m *model) takeSnapshot() {
 	m.world.take(m.Watcher.Snapshot())
 	m.screen().refresh()
-	if list, ok := m.screen().(list); ok && !m.touched && m.world.settling() {
+	if list, ok := m.screen().(list); ok && !m.touched && (m.world.settling() || m.Hint != nil) { // a newcomer who is guided waits for the trouble
 		list.Rewind()
 	}
 }
