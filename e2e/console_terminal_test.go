@@ -64,7 +64,7 @@ func TestConsoleOpensOnLogsAlone(t *testing.T) {
 }
 
 func TestConsoleColoursSuitTheTerminal(t *testing.T) {
-	const darkRed, lightRed, anyColour = `38;5;203`, `38;5;160`, `\x1b\[([\d;]*;)?(3[0-8]|4[0-8]|9[0-7]|10[0-7])[;m]`
+	const darkRed, lightRed, anyColour = `38;5;203`, `38;5;160`, `\x1b\[([\d;]*;)?(3[0-8]|4[0-8]|9[0-7]|10[0-7])(;[\d;]*)?m`
 	for name, c := range map[string]struct {
 		options         testbed.TerminalOptions
 		flags           []string
