@@ -68,11 +68,16 @@ func (o *demoOptions) run(cmd *cobra.Command, _ []string) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
 	defer stop()
 	if cmd.SetContext(ctx); !o.headless {
-		return o.play(cmd, scenario)
+		err = o.play(cmd, scenario)
+	} else {
+		err = demo.Headless(ctx, scenario, o.dir, func(config string) {
+			say(cmd.ErrOrStderr(), "The fleet is playing %s; Ctrl-C ends it. To watch it: spillway --config %s", scenario.Name, config)
+		})
 	}
-	return demo.Headless(ctx, scenario, o.dir, func(config string) {
-		say(cmd.ErrOrStderr(), "The fleet is playing %s; Ctrl-C ends it. To watch it: spillway --config %s", scenario.Name, config)
-	})
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // a signal is how it is meant to end, even while it starts
+	}
+	return err
 }
 
 func listScenarios(cmd *cobra.Command) error {

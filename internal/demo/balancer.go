@@ -28,11 +28,16 @@ type balancer struct {
 	backends map[string]*backend
 	answers  *prometheus.CounterVec
 	latency  *prometheus.HistogramVec
+
+	mu sync.Mutex
+	// locks are those of the restarts under way.
+	locks map[actions.Setting]actions.Hold
 }
 
 func newBalancer() *balancer {
 	return &balancer{
-		network: &http.Transport{MaxIdleConnsPerHost: mostAtOnce, IdleConnTimeout: 10 * time.Second, DisableCompression: true}, backends: map[string]*backend{},
+		network:  &http.Transport{MaxIdleConnsPerHost: mostAtOnce, IdleConnTimeout: 10 * time.Second, DisableCompression: true},
+		backends: map[string]*backend{}, locks: map[actions.Setting]actions.Hold{},
 		answers: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "balancer_requests_total"}, []string{"service", "outcome"}),
 		latency: prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: "balancer_request_duration_seconds"}, []string{"service"}),
 	}

@@ -28,14 +28,6 @@ func (r refusal) Error() string {
 	return fmt.Sprintf("%s answered %d %s", r.from, r.status, http.StatusText(r.status))
 }
 
-// gateway is the status with which to pass the refusal on; 0 if there was none.
-func (r refusal) gateway() int {
-	if r.status == 0 {
-		return 0
-	}
-	return http.StatusBadGateway
-}
-
 // send makes one call, such as "GET" of "http://catalog/products/7".
 func send(ctx context.Context, via http.RoundTripper, method, url string, header http.Header) error {
 	request, err := http.NewRequestWithContext(ctx, method, url, nil)

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// quietFor is how long the fleet runs before its trouble begins.
-	quietFor = 5 * time.Second
+	// quietFor is how long the fleet is ready before its trouble begins.
+	quietFor = 4 * time.Second
 	operator = "you"
 )
 
@@ -38,16 +38,16 @@ type Demo struct {
 	stop     context.CancelFunc
 }
 
-// Start starts the fleet, with all its files in dir, which must be empty. From
-// then on this process keeps its own config, state and cache there too.
+// Start starts the fleet, with all its files in dir, and returns once the agent has
+// figures for it. From then on this process keeps its own config, state and cache there too.
 func Start(ctx context.Context, scenario Scenario, dir string) (*Demo, error) {
-	d := &Demo{Scenario: scenario, dir: folder(dir), Config: filepath.Join(dir, ConfigName), onset: time.Now().Add(quietFor)}
+	d := &Demo{Scenario: scenario, dir: folder(dir), Config: filepath.Join(dir, ConfigName)}
 	ctx, d.stop = context.WithCancel(ctx)
 	if err := d.start(ctx); err != nil {
 		d.Close()
 		return nil, err
 	}
-	d.shop.startLoad()
+	d.onset = time.Now().Add(quietFor)
 	d.shop.tasks.Go(func() {
 		if sleep(ctx, time.Until(d.onset)) {
 			d.begin(&d.shop)
@@ -63,10 +63,14 @@ func (d *Demo) start(ctx context.Context) error {
 	if err := d.shop.open(ctx, d.dir.logs()); err != nil {
 		return err
 	}
+	d.shop.startLoad()
 	if err := d.startAgent(ctx); err != nil {
 		return err
 	}
-	return os.WriteFile(d.Config, d.consoleConfig(), 0o600)
+	if err := os.WriteFile(d.Config, d.consoleConfig(), 0o600); err != nil {
+		return err
+	}
+	return d.awaitReady(ctx)
 }
 
 func (d *Demo) startAgent(ctx context.Context) error {
@@ -99,8 +103,7 @@ func (d *Demo) startAgent(ctx context.Context) error {
 	return nil
 }
 
-// AwaitReady returns once the agent has figures for every service.
-func (d *Demo) AwaitReady(ctx context.Context) error {
+func (d *Demo) awaitReady(ctx context.Context) error {
 	cfg, err := config.Load(config.Flags{File: d.Config})
 	if err != nil {
 		return err

@@ -33,9 +33,6 @@ func Headless(ctx context.Context, scenario Scenario, dir string, ready func(con
 		return err
 	}
 	defer d.Close()
-	if err := d.AwaitReady(ctx); err != nil || ctx.Err() != nil {
-		return unlessEnded(ctx, err)
-	}
 	config := filepath.Join(dir, ConfigName)
 	if err := maybe.WriteFile(config, d.consoleConfig(), 0o600); err != nil {
 		return err
@@ -43,13 +40,6 @@ func Headless(ctx context.Context, scenario Scenario, dir string, ready func(con
 	ready(config)
 	<-ctx.Done()
 	return nil
-}
-
-func unlessEnded(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return nil //nolint:nilerr // being told to stop is no failure
-	}
-	return err
 }
 
 // claim takes dir for one demo, and clears away what a killed one has left there.

@@ -16,6 +16,8 @@ const (
 	turn = 8 * time.Second
 	// trial is how long an override gets to work before the guide doubts it.
 	trial = 25 * time.Second
+	// logged is how long a request can be counted on to stay in the logs.
+	logged = 2 * time.Minute
 )
 
 // A Guide tells a newcomer what to do next, from what the console shows.
@@ -86,6 +88,8 @@ func (g *Guide) advice(now time.Time, overrides []wire.Override) string {
 		return g.cause + " " + g.keys
 	case right >= 0 && waited < trial && (g.anywhere || slices.Contains(overrides[right].Services, g.Origin)):
 		return fmt.Sprintf("%s is in force. Watch %s recover.", g.Runbook, g.Origin)
+	case right >= 0 && !g.anywhere && !slices.Contains(overrides[right].Services, g.Origin):
+		return fmt.Sprintf("%s is in force, but not on %s. Press u, and run it there.", g.Runbook, g.Origin)
 	case waited < 2*settling:
 		return fmt.Sprintf("%s is in force. Does it help?", overrides[0].Runbook)
 	}
@@ -94,8 +98,9 @@ func (g *Guide) advice(now time.Time, overrides []wire.Override) string {
 
 func (g *Guide) recovered(now time.Time, overrides []wire.Override) string {
 	hints := []string{"Recovered. 8 shows the timeline: what broke, and what you did."}
-	if g.example != "" {
-		hints = append(hints, "Follow a request that failed: type :txn "+g.example, "Follow a request that failed: type :txn "+g.example)
+	if g.example != "" && now.Sub(g.troubled) < logged {
+		follow := "Follow a request that failed: press t, and type " + g.example
+		hints = append(hints, follow, follow) // it takes two turns to type
 	}
 	if len(overrides) > 0 && g.lasting {
 		hints = append(hints, "The cause is still there: undo (u) or expiry brings the trouble back.")

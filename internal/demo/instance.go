@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -43,7 +42,6 @@ type instance struct {
 func (f *shop) addInstance(s *service, log *slog.Logger) (*instance, error) {
 	in := &instance{name: fmt.Sprint(s.name, "-", len(s.instances)+1), service: s, routes: http.NewServeMux(), workers: newPool(threads), database: newPool(connections)}
 	in.log = log.With("service", s.name, "instance", in.name)
-	in.slowest.Store("COMMIT")
 	in.process.Store(warmProcess())
 	var err error
 	// The whole fleet shares one process, so the CPU says nothing about any one instance.
@@ -114,10 +112,13 @@ func (in *instance) handle(pattern string, serve func(*http.Request) error) {
 			return
 		}
 		in.note(r.Context(), slog.LevelError, err.Error())
-		status := http.StatusServiceUnavailable
-		if errors.Is(err, errTimeout) {
-			status = http.StatusGatewayTimeout
+		switch {
+		case refused.status > 0:
+			w.WriteHeader(http.StatusBadGateway)
+		case errors.Is(err, errTimeout):
+			w.WriteHeader(http.StatusGatewayTimeout)
+		default:
+			w.WriteHeader(http.StatusServiceUnavailable)
 		}
-		w.WriteHeader(cmp.Or(refused.gateway(), status))
 	})
 }

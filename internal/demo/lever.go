@@ -2,7 +2,6 @@ package demo
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,13 +11,15 @@ import (
 	"github.com/spillway-console/spillway/runbooks"
 )
 
-// The balancer is an actions.Lever and an actions.Balancer. It holds no override,
-// and lasts as long as the agent that gives it orders.
+// The balancer is an actions.Lever and an actions.Balancer. It never starts anew,
+// since it lasts as long as the agent that gives it orders.
 const balancerProcess = "demo"
 
 func (b *balancer) Read(context.Context) (actions.State, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	return actions.State{
-		Process: balancerProcess, Clock: time.Now(), Services: slices.Sorted(maps.Keys(b.backends)),
+		Process: balancerProcess, Clock: time.Now(), Services: slices.Sorted(maps.Keys(b.backends)), Holds: maps.Clone(b.locks),
 		Abilities: map[runbooks.Control]actions.Ability{
 			runbooks.Restart:    {},
 			runbooks.Scale:      {WhyNot: "the demo's fleet has a fixed size"},
@@ -30,14 +31,27 @@ func (b *balancer) Read(context.Context) (actions.State, error) {
 
 func (*balancer) Traffic(context.Context) (actions.Traffic, error) { return actions.Traffic{}, nil }
 
-func (*balancer) Set(context.Context, actions.Setting, *actions.Hold, *actions.Hold) error {
-	return actions.Rejected(errors.New("the demo's balancer holds no overrides"))
+func (b *balancer) Set(_ context.Context, setting actions.Setting, from, to *actions.Hold) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if held, ok := b.locks[setting]; ok != (from != nil) || ok && held != *from {
+		return actions.ErrChanged
+	}
+	if delete(b.locks, setting); to != nil {
+		b.locks[setting] = *to
+	}
+	return nil
 }
 
-func (*balancer) Commands(actions.Setting, *actions.Hold, *actions.Hold) []string { return nil }
+func (*balancer) Commands(setting actions.Setting, _, to *actions.Hold) []string {
+	if to == nil {
+		return []string{"unlock " + setting.Service}
+	}
+	return []string{"lock " + setting.Service}
+}
 
 func (b *balancer) Pool(_ context.Context, service string) (actions.Pool, error) {
-	return actions.Pool{Process: balancerProcess, MaxWeight: usualWeight, Servers: b.backends[service].list()}, nil
+	return actions.Pool{Process: balancerProcess, MaxWeight: usualWeight, Lockable: true, Servers: b.backends[service].list()}, nil
 }
 
 func (b *backend) list() (servers []actions.Server) {

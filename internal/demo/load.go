@@ -32,7 +32,7 @@ var (
 	}
 )
 
-func newID() string { return fmt.Sprintf("%016x", rand.Uint64()) }
+func newID() string { return fmt.Sprintf("%010x", rand.Uint64N(1<<40)) }
 
 func (f *shop) request(from client, id string, to *service, method, path string) error {
 	ctx, cancel := context.WithTimeout(f.ctx, clientTimeout)
@@ -78,9 +78,10 @@ func (f *shop) startLoad() {
 }
 
 func (f *shop) shopper(method, path string) {
-	n, id := rand.N(200), newID()
+	n, id, began := rand.N(200), newID(), time.Now()
 	err := f.request(client{fmt.Sprint("198.51.100.", n+1), browsers[n%len(browsers)]}, id, f.edge, method, path)
-	if refused, _ := errors.AsType[refusal](err); refused.status == http.StatusBadGateway {
+	// One that timed out has a longer story than one that a breaker refused.
+	if refused, _ := errors.AsType[refusal](err); refused.status >= http.StatusInternalServerError && (f.failed.Load() == nil || time.Since(began) > patience) {
 		f.failed.Store(id)
 	}
 }

@@ -71,7 +71,7 @@ func (in *instance) submit(ctx context.Context, work func(*task) error) (*task, 
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), taskLife)
 	t := &task{Context: ctx, instance: in, done: make(chan error, 1)}
-	t.doing.Store(fmt.Sprintf("waiting for one of %d busy worker threads", threads))
+	t.doing.Store(in.waitingFor("a worker thread"))
 	go func() {
 		defer cancel()
 		err := in.workers.acquire(ctx)
@@ -82,6 +82,13 @@ func (in *instance) submit(ctx context.Context, work func(*task) error) (*task, 
 		t.done <- err
 	}()
 	return t, nil
+}
+
+func (in *instance) waitingFor(what string) string {
+	if sql, ok := in.slowest.Load().(string); ok {
+		what += ", behind: " + sql
+	}
+	return "waiting for " + what
 }
 
 // work has a worker thread do the work, and waits for it.
@@ -107,7 +114,7 @@ type query struct {
 // run takes one of the instance's connections, and runs the queries on it.
 func (t *task) run(queries ...query) error {
 	in := t.instance
-	t.doing.Store(fmt.Sprintf("waiting for one of %d database connections, most of them on: %s", connections, in.slowest.Load()))
+	t.doing.Store(in.waitingFor("a connection"))
 	if err := in.database.acquire(t); err != nil {
 		return err
 	}

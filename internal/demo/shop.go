@@ -30,7 +30,7 @@ type shop struct {
 
 	// The faults that scenarios bring about.
 	indexLost, killsOnOOM, redelivers atomic.Bool
-	// failed is the ID of the latest shopper's request that failed.
+	// failed is the ID of a shopper's request that failed.
 	failed atomic.Value
 
 	tasks   sync.WaitGroup
