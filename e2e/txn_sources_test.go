@@ -157,10 +157,10 @@ func TestTxnKeepsTheIDDataInACommand(t *testing.T) {
 func TestTxnNamesACommandThatFailed(t *testing.T) {
 	t.Parallel()
 	user := withLogSettings(t, "log_sources:",
-		"  - command: [sh, -c, 'echo saw req-12; echo no route >&2; exit 255']",
+		"  - {name: web1, command: [sh, -c, 'echo saw req-12; echo no route >&2; exit 255']}",
 		"  - {command: [sleep, '600'], timeout: 100ms}",
 		"  - command: [no-such-program]")
-	user.Run("txn", "req-12").Want(0, "saw req-12", "exit status 255: no route", "sleep 600 was not searched in full: it did not end within 100ms", "check that it is installed")
+	user.Run("txn", "req-12").Want(0, "saw req-12", "web1 was not searched in full: exit status 255: no route", "sleep 600 was not searched in full: it did not end within 100ms", "check that it is installed")
 }
 
 func TestTxnAsksAgentsAndNamesTheSilent(t *testing.T) {

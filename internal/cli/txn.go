@@ -17,7 +17,7 @@ import (
 )
 
 // txnMemory is where the garbage collector starts to work harder.
-const txnMemory = 56 << 20
+const txnMemory = 48 << 20
 
 var errInterrupted = errors.New("the search was interrupted")
 

@@ -88,6 +88,8 @@ type LogSource struct {
 	Elasticsearch string   `yaml:"elasticsearch"`
 	Loki          string   `yaml:"loki"`
 
+	// Name is what results call a source other than files.
+	Name string `yaml:"name"`
 	// Service names the records that do not say whose they are.
 	Service string `yaml:"service"`
 	Zone    Zone   `yaml:"zone"`

@@ -91,11 +91,12 @@ func (l *Logs) usualSince(ctx context.Context, files []*logFile, until time.Time
 func (l *Logs) recent(ctx context.Context, files []*logFile, filter Filter, r *report) []section {
 	var wanted []section
 	for _, file := range files {
-		if file.modified.Add(24 * time.Hour).Before(filter.Since) { // a day, since the zone may be wrong
+		log := &sharedLog{file: file}
+		if log.endsBefore(filter.Since) {
 			r.files.Add(1)
+			log.close()
 			continue
 		}
-		log := &sharedLog{file: file}
 		sections := log.divide(nil, 0, max(1, file.info.Size()), l.section/4)
 		for _, s := range sections {
 			// The last is always read, for its file to be counted and any fault to be reported.
@@ -118,6 +119,15 @@ func (l *Logs) recent(ctx context.Context, files []*logFile, filter Filter, r *r
 		}
 		return room < 0
 	})
+}
+
+// endsBefore trusts a recent time of change only if the last records agree, since their zone may be wrong.
+func (l *sharedLog) endsBefore(since time.Time) bool {
+	if age := since.Sub(l.file.modified); age < disorder || age > 24*time.Hour {
+		return age > disorder
+	}
+	_, latest := l.timesBefore(l.file.info.Size())
+	return l.err == nil && latest.Before(since)
 }
 
 // mayHold judges a section by the times at its start, middle and end.
@@ -146,8 +156,11 @@ func (l *sharedLog) timesBefore(offset int64) (earliest, latest time.Time) {
 	if base > 0 {
 		lines = lines[1:]
 	}
+	if offset < l.file.info.Size() && len(lines) > 0 {
+		lines = lines[:len(lines)-1]
+	}
 	var times []time.Time
-	for i := len(lines) - 2; i >= 0 && len(times) < 2; i-- {
+	for i := len(lines) - 1; i >= 0 && len(times) < 2; i-- {
 		if head := parseLine(lines[i], l.file.dialect); head.role.starts() || head.stamp.found {
 			if when := parseEntry(entry{lines: []line{head}}, trouble(math.MaxInt64), l.file)[0].Time; !when.IsZero() {
 				times = append(times, when)

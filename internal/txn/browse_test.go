@@ -76,8 +76,12 @@ func TestBrowseCountsEachErrorOfTheHourOnce(t *testing.T) {
 			fmt.Fprintf(&log, "%s INFO fine\n", at)
 		}
 	}
+	digest := browse(t, strings.TrimSpace(log.String()), Filter{})
+	if !digest.Since.Equal(lastWritten.Add(-time.Hour)) {
+		t.Errorf("it began at %s", digest.Since)
+	}
 	var got []string
-	for _, g := range browse(t, log.String(), Filter{}).Errors {
+	for _, g := range digest.Errors {
 		got = append(got, fmt.Sprint(g.Count, " ", g.First.UTC().Format(time.TimeOnly), " ", g.Last.UTC().Format(time.TimeOnly), " ", g.Example.ID(), g.Code, " ", g.Pattern))
 	}
 	wantMentions(t, got, "180 17:00:08 17:59:32 ORA-00060", "90 17:00:04 17:59:24 req-2690 order * of user=* failed request_id=* (java.sql.SQLException)")

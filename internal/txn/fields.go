@@ -3,11 +3,13 @@ package txn
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 )
 
 // fields are a structured record's values, by dotted path in lower case.
@@ -26,19 +28,26 @@ var (
 	containers = []string{"", "fields.", "@fields.", "resource.", "resource.attributes.", "attributes.", "jsonpayload.", "record.", "log.", "meta.", "metadata.", "context.", "ctx.", "labels.", "mdc.", "extra.", "properties.", "data.", "event."}
 )
 
+// readOnly spares a long record a copy. The bytes must not be changed.
+func readOnly(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }
+
 // jsonFields reads the object that text starts with, and returns what follows it.
 func jsonFields(text string) (f fields, rest string, ok bool) {
 	if !strings.HasPrefix(text, "{") {
 		return nil, "", false
 	}
-	decoder := json.NewDecoder(strings.NewReader(text))
 	var object map[string]json.RawMessage
-	if decoder.Decode(&object) != nil {
+	end, err := len(text), json.Unmarshal(readOnly(text), &object)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && syntax.Offset > 1 { // perhaps at what follows
+		end = strings.LastIndexByte(text[:syntax.Offset-1], '}') + 1
+		err = json.Unmarshal(readOnly(text[:end]), &object)
+	}
+	if err != nil {
 		return nil, "", false
 	}
 	f = fields{}
 	f.flatten("", object, 4)
-	return f, text[decoder.InputOffset():], true
+	return f, text[end:], true
 }
 
 func (f fields) flatten(path string, object map[string]json.RawMessage, depth int) {

@@ -178,7 +178,7 @@ func stemOf(path string) string {
 		if strings.Contains(stem, "20") {
 			suffix = dateSuffix.FindString(stem)
 		}
-		if ext := filepath.Ext(stem); suffix == "" && (slices.Contains(extensions, ext) || isDigits(strings.TrimPrefix(ext, "."))) {
+		if ext := filepath.Ext(stem); suffix == "" && (slices.Contains(extensions, strings.ToLower(ext)) || isDigits(strings.TrimPrefix(ext, "."))) {
 			suffix = ext
 		}
 		if suffix == "" || suffix == stem {

@@ -13,7 +13,7 @@ import (
 const (
 	maxRecords = 10_000
 	// Once the records hold maxTextBytes, each further one keeps only stubBytes of its text.
-	maxTextBytes = 16 << 20
+	maxTextBytes = 12 << 20
 	stubBytes    = 400
 )
 

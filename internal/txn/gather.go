@@ -2,6 +2,7 @@ package txn
 
 import (
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -81,6 +82,9 @@ func (g *gatherer) read(offset, reach int64) *window {
 		}
 		g.heavy.Lock()
 		g.holding = true
+	}
+	if reach == maxReach {
+		runtime.GC() // or the copies of several such records add up before the collector runs
 	}
 	base := max(0, offset-reach)
 	size := offset + reach - base

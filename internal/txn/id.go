@@ -108,7 +108,7 @@ func (id *transactionID) is(text string) bool {
 }
 
 func (id *transactionID) mayBeIn(text string) bool {
-	for range id.offsetsIn([]byte(text)) {
+	for range id.offsetsIn(readOnly(text)) {
 		return true
 	}
 	return false

@@ -114,27 +114,27 @@ func parseBody(body string, d *dialect) parsed {
 	return record
 }
 
-func (p parsed) notes() (notes []string) {
-	if p.stub {
+func (r parsed) notes() (notes []string) {
+	if r.stub {
 		notes = append(notes, fmt.Sprintf("the records take over %d MiB, so some show only their start", maxTextBytes>>20))
 	}
-	if p.cut {
+	if r.cut {
 		notes = append(notes, fmt.Sprintf("a record was cut at %d MiB or %d lines from the ID", maxReach>>20, maxLines))
 	}
 	switch {
-	case p.settled:
+	case r.settled:
 		return notes
-	case p.stamp.unclear:
+	case r.stamp.unclear:
 		return append(notes, "dates could be day first or month first, so these records come last, with no time")
-	case !p.stamp.found:
+	case !r.stamp.found:
 		return append(notes, "records with no time come last, in file order")
-	case !p.stamp.hasDate:
+	case !r.stamp.hasDate:
 		notes = append(notes, "times have no date, and were put in the 24 hours before the file's last change")
-	case !p.stamp.hasYear:
+	case !r.stamp.hasYear:
 		notes = append(notes, "times have no year, and were put in the year before the file's last change")
 	}
-	if !p.stamp.hasZone {
-		notes = append(notes, "times have no clear zone, and were read as "+p.Time.Format("MST (-07:00)")+"; set --zone or log_zone if that is wrong")
+	if !r.stamp.hasZone {
+		notes = append(notes, "times have no clear zone, and were read as "+r.Time.Format("MST (-07:00)")+"; set --zone or log_zone if that is wrong")
 	}
 	return notes
 }

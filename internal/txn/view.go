@@ -3,15 +3,15 @@ package txn
 import (
 	"io"
 	"os"
-	"runtime"
 	"runtime/debug"
 )
 
-// hugePage is the alignment at which a file is mapped most cheaply.
-const hugePage = 2 << 20
-
-// mapBytes is how much a worker has mapped at once. It counts as the process's memory.
-var mapBytes = int64(max(2, 8/min(runtime.GOMAXPROCS(0), maxWorkers))) * hugePage
+const (
+	// hugePage is the alignment at which a file is mapped most cheaply.
+	hugePage = 2 << 20
+	// mapBytes is how much a worker has mapped at once. It counts as the process's memory.
+	mapBytes = 2 * hugePage
+)
 
 // A viewer shows stretches of a source. It maps a large file into memory, since
 // copying its bytes would take longer than searching them.

@@ -45,6 +45,8 @@ type Sink struct {
 // Name says which source it is, without any credentials.
 func Name(s config.LogSource) string {
 	switch {
+	case s.Name != "":
+		return s.Name
 	case len(s.Journald) > 0:
 		return "journald " + strings.Join(s.Journald, ",")
 	case len(s.Command) > 0:
