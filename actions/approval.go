@@ -18,7 +18,7 @@ type approvalRequest struct {
 
 func (r *Runner) requestApproval(d *draft, c confirmation, preview wire.Run, key string) (wire.Run, error) {
 	p := d.procedure(key)
-	preview.Notes = append([]string{fmt.Sprintf("asked for by %s: %s", p.Owner, p.Reason)}, preview.Notes...)
+	preview.Owner, preview.Reason = p.Owner, p.Reason
 	p.State, p.Request = wire.AwaitingApproval, &approvalRequest{c, preview, expiry(time.Now(), d.env.Approval.Limit())}
 	return r.start(p, p.entry(wire.OutcomeRequested, "plan "+c.Hash))
 }

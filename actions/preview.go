@@ -104,9 +104,6 @@ func (d *draft) preview(passed []*refusal) wire.Run {
 			run.Phrase = cmp.Or(run.Phrase, m.Service, strings.TrimSpace(m.Match))
 		}
 	}
-	if run.Estimate > 0 {
-		run.Notes = append([]string{"takes about " + plain.Duration(run.Estimate) + " if every step passes"}, run.Notes...)
-	}
 	return run
 }
 

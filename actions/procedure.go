@@ -46,6 +46,8 @@ type stage struct {
 	State   wire.StepState    `json:"state"`
 	Began   time.Time         `json:"began,omitzero"`
 	Detail  string            `json:"detail,omitempty"`
+	// HeldUp is true while it waits for what Detail says is lacking.
+	HeldUp bool `json:"held_up,omitempty"`
 
 	// Override is the ID of the one that it made or adjusted.
 	Override string   `json:"override,omitempty"`
@@ -67,6 +69,10 @@ func stagesOf(changes []runbooks.Change) (stages []*stage) {
 		last.Changes = append(last.Changes, c)
 	}
 	return stages
+}
+
+func (s *stage) holdUp(format string, args ...any) {
+	s.HeldUp, s.Detail = true, fmt.Sprintf(format, args...)
 }
 
 func (s *stage) describe() string {
@@ -121,6 +127,10 @@ func (p *procedure) report() wire.Run {
 	}
 	run := runOf(p.entry("", ""))
 	run.State, run.Procedure, run.Message = p.State, true, p.message()
+	if s := p.current(); p.State.UnderWay() && s.State == wire.StepRunning {
+		run.Checkpoint, run.HeldUp = s.Changes[0].Checkpoint, s.HeldUp
+	}
+	run.Stopping = p.State == wire.Running && p.Unwinding != ""
 	for _, s := range p.Stages {
 		if s.Rollout != nil {
 			run.Steps = append(run.Steps, s.Rollout.steps()...)

@@ -50,7 +50,9 @@ func TestRestartHoldsAtTheCapacityFloor(t *testing.T) {
 		id := b.runbook("restart servers=s1,s2 hold=3s").ID
 		b.await(id, saying("s1 at 100%"))
 		lever.edit(func() { lever.server("s3").upAt = time.Now().Add(time.Minute) })
-		b.await(id, saying("would leave 1 of 3"))
+		if run := b.await(id, saying("would leave 1 of 3")); !run.HeldUp {
+			t.Errorf("it is not marked as held up: %+v", run)
+		}
 		pass(30 * time.Second)
 		if b.restarts() != "s1" {
 			t.Errorf("it restarted %q", b.restarts())
@@ -218,7 +220,9 @@ func TestFailedRestartUnwindsTheDropBeforeIt(t *testing.T) {
 		id := b.runbook("recover hold=3s").ID
 		b.await(id, saying("s1"))
 		wantDropping(t, lever, 75)
-		b.await(id, saying("letting traffic back by steps"))
+		if run := b.await(id, saying("letting traffic back by steps")); !run.Stopping {
+			t.Errorf("it is not marked as stopping: %+v", run)
+		}
 		if amount := lever.held()[appDrop].Amount; amount != 50 && amount != 25 {
 			t.Errorf("the drop is at %d, want it eased", amount)
 		}

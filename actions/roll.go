@@ -3,7 +3,6 @@ package actions
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -96,13 +95,13 @@ func (c *conductor) roll(ctx context.Context, s *stage, now time.Time) time.Dura
 	if _, rejected := errors.AsType[Rejection](err); rejected && ctx.Err() == nil {
 		c.fail("%v", err)
 	}
-	if s.Detail, c.Doing = "", ""; c.unsaved != nil {
-		s.Detail = "it holds, since the journal cannot be written: " + c.unsaved.Error()
+	if s.Detail, s.HeldUp, c.Doing = "", false, ""; c.unsaved != nil {
+		s.holdUp("it holds, since the journal cannot be written: %v", c.unsaved)
 	}
 	switch busy := ro.where((*member).busy); {
 	case err != nil:
 		clear(c.trials)
-		s.Detail = "it holds, for want of data: " + err.Error()
+		s.holdUp("it holds, for want of data: %v", err)
 		c.Doing = s.Detail
 		return time.Second
 	case pools == nil:
@@ -114,7 +113,7 @@ func (c *conductor) roll(ctx context.Context, s *stage, now time.Time) time.Dura
 			c.tend(ctx, ro, m, pools)
 		}
 	case len(ro.in(waiting)) > 0:
-		s.Detail = c.nextBatch(ctx, ro, pools)
+		c.nextBatch(ctx, s, pools)
 	case ro.Scaled:
 		ro.Scaled = false
 	case c.dropLocks(ctx, ro) != nil:
@@ -151,12 +150,14 @@ func (c *conductor) retreat(ro *rollout) {
 }
 
 // nextBatch starts to drain the next servers, or says why it cannot.
-func (c *conductor) nextBatch(ctx context.Context, ro *rollout, pools tier) (why string) {
+func (c *conductor) nextBatch(ctx context.Context, at *stage, pools tier) {
+	ro := at.Rollout
 	if c.held() {
-		return ""
+		return
 	}
 	if !ro.Checked {
-		return c.check(ctx, ro)
+		at.Detail = c.check(ctx, ro)
+		return
 	}
 	var idle, serving []*member
 	for _, m := range ro.in(waiting) {
@@ -177,17 +178,17 @@ func (c *conductor) nextBatch(ctx context.Context, ro *rollout, pools tier) (why
 		batch = serving[:min(len(serving), ro.Batch)]
 		left := pools.serving(namesOf(batch)...)
 		if len(batch) > 0 && belowFloor(c.Env.Guards, left, ro.Healthy) && !slices.Contains(c.Passed, "capacity") {
-			return fmt.Sprintf("it holds: taking out %s would leave %d of %d healthy servers", plain.List(namesOf(batch)), left, ro.Healthy)
+			at.holdUp("it holds: taking out %s would leave %d of %d healthy servers", plain.List(namesOf(batch)), left, ro.Healthy)
+			return
 		}
 	}
 	if !ro.Scaled && len(batch) > 0 { // weights first, so that nothing is drained if they are refused
 		c.scale(ro, pools)
-		return ""
+		return
 	}
 	for _, m := range batch {
 		m.enter(draining, "")
 	}
-	return ""
 }
 
 // check runs the service's check command for every member, before any is drained.

@@ -161,8 +161,8 @@ func (c *conductor) judgeEasing(s *stage, k *keeper, hold time.Duration, now tim
 		amounts = plain.Once(amounts, change.describe(k.want(change, now).Amount))
 	}
 	at := strings.Join(amounts, ", ")
-	switch {
-	case worst == fleet.Unknown:
+	switch s.HeldUp = worst == fleet.Unknown; {
+	case s.HeldUp:
 		s.Since, s.Detail = time.Time{}, fmt.Sprintf("%s; there is no data on %s, so it holds", at, name)
 	case s.Since.IsZero():
 		s.Since, s.Detail = now, at

@@ -1,9 +1,6 @@
 package ui
 
 import (
-	"slices"
-	"strings"
-
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/spillway-console/spillway/internal/plain"
@@ -46,14 +43,13 @@ func (m *model) review(o wire.Override) tea.Cmd {
 
 // approval holds the plan as it was shown, and that is what is approved.
 func (m *model) approval(o wire.Override, plan wire.Run) *confirmation {
-	reason, shown := newInput("Comment", "", "optional"), plan
-	shown.Notes = slices.DeleteFunc(slices.Clone(plan.Notes), func(note string) bool { return strings.HasPrefix(note, "asked for by ") })
+	reason := newInput("Comment", "", "optional")
 	d := &confirmation{
 		title: m.world.titled("Approve: "+words(plan.Runbook, plan.Target), plan.Env), verb: "Approve", inputs: []*input{reason},
 		lay: func(s *sheet) {
 			s.add("Asked by", themes.Title, o.Owner+": "+o.Reason)
 			s.add("Lapses", themes.Text, m.world.moment(plan.Expires)+", unless it is approved")
-			m.world.describeRun(s, shown)
+			m.world.describeRun(s, plan)
 		},
 		confirm: func() tea.Cmd {
 			why := reason.value()

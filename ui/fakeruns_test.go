@@ -15,7 +15,7 @@ const someFigures = "84 requests in 30s, errors 0.0% (limit 2.0%), latency 12ms 
 func restartPlan(run wire.Run, servers int) wire.Run {
 	run.Procedure, run.Estimate, run.Expires, run.Phrase, run.Target = true, 13*time.Minute, time.Time{}, "payments", fmt.Sprint("payments ", servers, " servers")
 	run.Reach = []string{"acts on payments: 840 requests a second now"}
-	run.Notes = []string{"takes about 13m if every step passes", "a restart cannot be undone; a server that fails its ramp is kept out until a person acts"}
+	run.Notes = []string{"a restart cannot be undone; a server that fails its ramp is kept out until a person acts"}
 	for i := range servers {
 		name := fmt.Sprint("s", i+1)
 		run.Steps = append(run.Steps, wire.Step{

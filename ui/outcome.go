@@ -54,7 +54,7 @@ var stepWords = map[wire.StepState]struct {
 func (w *world) describeRun(s *sheet, run wire.Run) {
 	const mostReach = 4
 	planned := run.State == wire.Planned || run.State == wire.AwaitingApproval
-	reach, notes := run.Reach, run.Notes
+	reach := run.Reach
 	if !planned {
 		reach = nil
 	}
@@ -63,7 +63,6 @@ func (w *world) describeRun(s *sheet, run wire.Run) {
 	s.add("", themes.Muted, when(len(reach) > mostReach, fmt.Sprintf("and %d more, listed last", len(reach)-mostReach)))
 	if run.Estimate > 0 {
 		s.add("Takes", themes.Title, "about "+plain.Duration(run.Estimate)+" if every step passes")
-		notes = slices.DeleteFunc(slices.Clone(notes), func(note string) bool { return strings.HasPrefix(note, "takes about ") })
 	}
 	steps := gathered(run, planned)
 	if run.Procedure && len(steps) > 1 {
@@ -72,7 +71,7 @@ func (w *world) describeRun(s *sheet, run wire.Run) {
 	if !run.Procedure && !run.Expires.IsZero() {
 		s.add("Lifts", themes.Text, w.moment(run.Expires))
 	}
-	s.addList("Note", themes.Text, notes)
+	s.addList("Note", themes.Text, run.Notes)
 	for _, step := range steps {
 		s.gap()
 		step.describe(s)

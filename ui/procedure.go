@@ -44,27 +44,19 @@ func currentStep(run wire.Run) int {
 	return -1
 }
 
-// checkpoint returns what a person is asked to do, if the run is paused for that.
-func checkpoint(run wire.Run) (string, bool) {
-	at := currentStep(run)
-	if at < 0 || run.State != wire.Paused || run.Steps[at].State != wire.StepRunning {
-		return "", false
-	}
-	return strings.CutPrefix(run.Steps[at].Change, "wait for a person: ")
-}
+func atCheckpoint(run wire.Run) bool { return run.State == wire.Paused && run.Checkpoint != "" }
 
 func runState(run wire.Run) (themes.Role, string) {
-	_, atCheckpoint := checkpoint(run)
 	switch {
 	case run.State == wire.AwaitingApproval:
 		return themes.Degraded, "UNAPPROVED"
-	case atCheckpoint:
+	case atCheckpoint(run):
 		return themes.Degraded, "CHECKPOINT"
 	case run.State == wire.Stopped && keptOut(run) != nil:
 		return themes.Critical, "KEPT OUT"
-	case run.State == wire.Running && strings.HasPrefix(run.Message, "stopping: "):
+	case run.Stopping:
 		return themes.Degraded, "STOPPING"
-	case run.State == wire.Running && strings.Contains(run.Message, "; it holds") && serversOf(run, wire.StepRunning, wire.StepPending) != nil:
+	case run.State == wire.Running && run.HeldUp:
 		return themes.Degraded, "HELD UP"
 	}
 	roles := map[wire.RunState]themes.Role{wire.Running: themes.Action, wire.Done: themes.OK, wire.Failed: themes.Critical}
@@ -92,8 +84,8 @@ func (w *world) runName(o wire.Override) string {
 
 // doing says what a run is at, in at most width cells: "ramp 25% ▰▰▱▱▱▱".
 func doing(run wire.Run, width int) widget.Line {
-	if asked, ok := checkpoint(run); ok {
-		return text(asked).Cut(width)
+	if atCheckpoint(run) {
+		return text(run.Checkpoint).Cut(width)
 	}
 	if run.State == wire.AwaitingApproval {
 		return nil

@@ -111,7 +111,7 @@ func TestWhatWaitsForAPersonStaysInSight(t *testing.T) {
 		o.sees(`ramps s1 back in`)
 		o.press("esc", "1")
 
-		o.desk.set(wire.Run{ID: "r4mp", Runbook: "drain", State: wire.Paused, Procedure: true, Steps: []wire.Step{
+		o.desk.set(wire.Run{ID: "r4mp", Runbook: "drain", State: wire.Paused, Procedure: true, Checkpoint: "tell the batch team", Steps: []wire.Step{
 			{Change: "stop batch", State: wire.StepDone}, {Change: "wait for a person: tell the batch team", State: wire.StepRunning},
 		}})
 		pinned := override("r4mp-1", "10.0.0.1", 0)

@@ -37,7 +37,7 @@ func (m *model) askPause(o wire.Override) tea.Cmd {
 func (m *model) askResume(o wire.Override) tea.Cmd {
 	effect := "It goes on from where it is."
 	if o.Run != nil {
-		if asked, ok := checkpoint(*o.Run); ok {
+		if asked := o.Run.Checkpoint; atCheckpoint(*o.Run) {
 			effect = "Resume it only once this is done: " + asked
 		} else if o.Run.State == wire.Stopped {
 			effect = "It ramps " + plain.List(keptOut(*o.Run)) + " back in, then goes on with the rest of the run."

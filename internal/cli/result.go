@@ -36,6 +36,9 @@ func title(run wire.Run) string {
 
 func printPlan(w io.Writer, plan wire.Run) {
 	say(w, "Plan %s: %s", plan.ID, title(plan))
+	if plan.Owner != "" {
+		say(w, "  Asked for by %s: %s", plan.Owner, plan.Reason)
+	}
 	for _, step := range plan.Steps {
 		say(w, "  %s", strings.Join(plain.Once(nil, step.Lever, step.Change), ": "))
 		for _, command := range step.Commands {
@@ -47,6 +50,9 @@ func printPlan(w io.Writer, plan wire.Run) {
 	}
 	for _, line := range plan.Reach {
 		say(w, "  Reach: %s", line)
+	}
+	if plan.Estimate > 0 {
+		say(w, "  Time: it takes about %s if every step passes", plain.Duration(plan.Estimate))
 	}
 	for _, line := range plan.Notes {
 		say(w, "  Note: %s", line)

@@ -58,6 +58,14 @@ type Run struct {
 	Procedure bool `json:"procedure,omitempty"`
 	// Estimate is about how long a procedure takes, if all goes well.
 	Estimate time.Duration `json:"estimate,omitempty"`
+	// A running procedure is Stopping while it is taken back, and HeldUp while it
+	// waits for data or capacity. Checkpoint is what a paused one asks of a person.
+	Stopping   bool   `json:"stopping,omitempty"`
+	HeldUp     bool   `json:"held_up,omitempty"`
+	Checkpoint string `json:"checkpoint,omitempty"`
+	// Owner and Reason are set for a plan that awaits approval.
+	Owner  string `json:"owner,omitempty"`
+	Reason string `json:"reason,omitempty"`
 
 	Steps []Step `json:"steps"`
 	// Reach says whom the change touches, and Notes what else to know first.
