@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/fleet"
 	"github.com/spillway-console/spillway/sources/packs"
 	"github.com/spillway-console/spillway/sources/scrape"
@@ -214,4 +216,16 @@ func TestPoolsAddUpHoweverTheyAreSpread(t *testing.T) {
 			r.Fatal(fault)
 		}
 	})
+}
+
+func TestALargeFleetIsCollectedSooner(t *testing.T) {
+	t.Setenv("GOGC", "")
+	var text strings.Builder
+	for i := range largeFleet + 1 {
+		text.WriteString(pool(fmt.Sprintf(`pool="%d"`, i), 1, 10, 0))
+	}
+	read(t, config.Source{Scrape: saved(t, "large.prom", text.String())})
+	if percent := debug.SetGCPercent(50); percent != 50 {
+		t.Errorf("GOGC is %d, want 50", percent)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net"
+	"net/netip"
 	"net/url"
 	"os"
 	"regexp"
@@ -27,10 +28,31 @@ var thisHost = sync.OnceValue(func() wire.Host {
 // isLocal reports whether a source's address means something else on another host.
 func isLocal(source config.Source) bool {
 	if u, err := url.Parse(source.Label()); err == nil && source.IsURL() {
-		return onlyHere(u.Hostname())
+		return onlyHere(u.Hostname()) || onBridge(u.Hostname())
 	}
 	host, _, err := net.SplitHostPort(source.Address())
-	return err != nil || isPath.MatchString(source.Address()) || onlyHere(host)
+	return err != nil || isPath.MatchString(source.Address()) || onlyHere(host) || onBridge(host)
+}
+
+var bridgeName = regexp.MustCompile(`^((docker|podman|cni-podman|virbr|lx[cd]br)\d+|br-[0-9a-f]{12})$`)
+
+// bridges are the networks of this host's own containers, whose addresses other hosts use too.
+var bridges = sync.OnceValue(func() (networks []netip.Prefix) {
+	interfaces, _ := net.Interfaces()
+	for _, i := range slices.DeleteFunc(interfaces, func(i net.Interface) bool { return !bridgeName.MatchString(i.Name) }) {
+		addresses, _ := i.Addrs()
+		for _, address := range addresses {
+			if network, err := netip.ParsePrefix(address.String()); err == nil {
+				networks = append(networks, network)
+			}
+		}
+	}
+	return networks
+})
+
+func onBridge(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return err == nil && slices.ContainsFunc(bridges(), func(network netip.Prefix) bool { return network.Contains(address) })
 }
 
 func onlyHere(host string) bool {
@@ -43,8 +65,8 @@ var (
 	loopback = regexp.MustCompile(`(?:^|/)(localhost|127(?:\.\d+){3}|0\.0\.0\.0|\[::1?\])(?:[:/ ]|$)`)
 )
 
-// onHost names an instance as other machines would. host is empty for this one.
-func onHost(host, instance string) string {
+// onHost names an instance of a host's local source as other machines would. host is empty for this one.
+func onHost(host, source, instance string) string {
 	if host == "" {
 		return instance
 	}
@@ -54,6 +76,8 @@ func onHost(host, instance string) string {
 		return host + ":" + instance
 	case strings.HasPrefix(instance, ":"):
 		return host + instance
+	case at == nil && isOwnName(source, instance):
+		return host + "/" + instance
 	case at == nil:
 		return instance
 	}
@@ -61,6 +85,12 @@ func onHost(host, instance string) string {
 		return host + "/" + instance
 	}
 	return instance[:at[2]] + host + instance[at[3]:]
+}
+
+// isOwnName reports whether an instance is named by its source's address, and not by a label.
+func isOwnName(source, instance string) bool {
+	address, _, _ := strings.Cut(instance, "/")
+	return source == instance || strings.Contains(source+"/", "://"+address+"/")
 }
 
 // nameHost gives an agent's host the name that its other agents gave it, or

@@ -27,6 +27,8 @@ type link struct {
 	members []*member
 	// hostID is empty while there is no connection. The Watcher's lock guards both.
 	hostID, hostName string
+	// put is the model's count of readings after the last batch.
+	put int
 	// gap tells of the last time that transitions were missed.
 	gap string
 }
@@ -85,6 +87,7 @@ func (w *Watcher) lose(f *feed, cause error) {
 }
 
 func (w *Watcher) withdraw(l *link, at time.Time) {
+	w.model.judge(time.Now())
 	for _, m := range l.members {
 		w.model.put(&m.feed, readingOfDown(&m.feed), at)
 	}
@@ -93,11 +96,15 @@ func (w *Watcher) withdraw(l *link, at time.Time) {
 
 // apply merges a batch, which has a welcome if it is a connection's first. No
 // snapshot is taken meanwhile, so a passing state is recorded but never shown as the present.
+// The present is judged with the next snapshot, once for all the agents that share a row.
 func (w *Watcher) apply(f *feed, welcome *wire.Welcome, batch []wire.Update, end wire.End) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	defer signal(w.dirty)
 	l, now := f.link, time.Now()
+	if l.put > w.model.judged || len(batch) > 0 && batch[0].Status == nil {
+		w.model.judge(now)
+	}
 	if welcome != nil {
 		w.greet(f, welcome)
 	}
@@ -117,13 +124,13 @@ func (w *Watcher) apply(f *feed, welcome *wire.Welcome, batch []wire.Update, end
 	for i := range present {
 		l.members[present[i].Source].take(&present[i], now)
 	}
-	w.mergeMembers(l, now)
+	w.putMembers(l, now)
 	for _, m := range l.members {
 		if m.told.Settled {
 			m.settle()
 		}
 	}
-	l.cursor.Seq = end.Seq
+	l.cursor.Seq, l.put = end.Seq, w.model.puts
 	return f.sumUp(now)
 }
 
@@ -133,20 +140,20 @@ func (w *Watcher) replay(l *link, batch []wire.Update, now time.Time) []wire.Upd
 		update := &batch[0]
 		l.members[update.Source].take(update, now)
 		if hasMorePages := len(batch) > 1 && batch[1].Source == update.Source && batch[1].Age == update.Age; !hasMorePages {
-			w.mergeMembers(l, before(now, update.Age))
+			w.putMembers(l, before(now, update.Age))
+			w.model.judge(before(now, update.Age))
 		}
 	}
 	return batch
 }
 
-func (w *Watcher) mergeMembers(l *link, at time.Time) {
+func (w *Watcher) putMembers(l *link, at time.Time) {
 	for _, m := range l.members {
 		if m.changed {
 			w.model.put(&m.feed, m.reading(l.hostName), at)
 			m.changed = false
 		}
 	}
-	w.model.judge(at)
 }
 
 func (w *Watcher) greet(f *feed, welcome *wire.Welcome) {

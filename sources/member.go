@@ -71,7 +71,7 @@ func (m *member) reading(host string) *reading.Reading {
 	tier.Tier = true
 	for id, held := range m.parts {
 		if held.host != host {
-			held.host, held.Instance = host, onHost(host, id.Instance)
+			held.host, held.Instance = host, onHost(host, m.told.Name, id.Instance)
 		}
 		if held.Origin = &own; held.tier {
 			held.Origin = &tier

@@ -31,8 +31,8 @@ type model struct {
 	// unpublished is how many of the last transitions no snapshot shares.
 	unpublished int
 	history     *history
-	// puts counts the readings, to mark the entries in each.
-	puts int
+	// puts counts the readings, to mark the entries in each. Those up to judged have their verdicts.
+	puts, judged int
 	// touched are the entries that wait to be judged.
 	touched []*entry
 	// meeting is true while a source's first readings are merged, which tell of no change.
@@ -73,8 +73,11 @@ func (m *model) merge(f *feed, r *reading.Reading, now time.Time) {
 
 // put is merge without the verdicts, so that readings which came together are judged together.
 func (m *model) put(f *feed, r *reading.Reading, now time.Time) {
+	if meeting := !f.isSettled(); meeting != m.meeting {
+		m.judge(now)
+		m.meeting = meeting
+	}
 	m.puts++
-	m.meeting = m.meeting || !f.isSettled()
 	for _, e := range f.entries {
 		e.withdraw(f)
 		m.touch(e)
@@ -113,7 +116,7 @@ func (m *model) judge(now time.Time) {
 		m.judgeService(s, now)
 		s.touched = false
 	}
-	m.touched, m.meeting = nil, false
+	m.touched, m.judged = nil, m.puts
 	if now.Sub(m.swept) > time.Minute || len(m.entries) > mostRows && now.Sub(m.swept) > time.Second {
 		m.sweep(now)
 	}

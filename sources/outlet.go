@@ -22,7 +22,7 @@ type Outlet struct {
 	mu     sync.Mutex
 	seq    uint64
 	states []*state
-	// turns are oldest first, and hold logged parts between them. Those up to forgotten have been dropped.
+	// turns are oldest first, and logged is their weight. Those up to forgotten have been dropped.
 	turns     []*turn
 	logged    int
 	forgotten uint64
@@ -47,9 +47,12 @@ type turn struct {
 	window time.Duration
 	parts  []*reading.Part
 	gone   []wire.PartID
+	// weight counts its parts, and some for the rest of the source, which a console merges again with it.
+	weight int
 }
 
-func (t *turn) size() int { return len(t.parts) + len(t.gone) }
+// longestMissed is how long a turn is kept.
+const longestMissed = 15 * time.Minute
 
 // Offer starts reading an agent's sources, each instance by itself, until ctx ends.
 func Offer(ctx context.Context, env config.Environment) (*Outlet, error) {
@@ -93,14 +96,14 @@ func (o *Outlet) record(source int, r *reading.Reading, merged time.Time) {
 	next := stateOf(o.feeds[source], r, room)
 	next.status.Kind, next.status.Name, next.status.Local = before.status.Kind, before.status.Name, before.status.Local
 	o.seq++
-	if t := o.turnBetween(before, next, merged); t.size() > 0 {
-		t.seq, t.source = o.seq, source
-		o.turns, o.logged = append(o.turns, t), o.logged+t.size()
+	if t := o.turnBetween(before, next, merged); len(t.parts)+len(t.gone) > 0 {
+		t.seq, t.source, t.weight = o.seq, source, len(t.parts)+len(t.gone)+len(next.parts)/50
+		o.turns, o.logged = append(o.turns, t), o.logged+t.weight
 	}
-	for o.logged > wire.MaxMissed {
+	for o.logged > wire.MaxMissed || len(o.turns) > 0 && merged.Sub(o.turns[0].at) > longestMissed {
 		oldest := o.turns[0]
 		o.turns[0] = nil
-		o.turns, o.logged, o.forgotten = o.turns[1:], o.logged-oldest.size(), oldest.seq
+		o.turns, o.logged, o.forgotten = o.turns[1:], o.logged-oldest.weight, oldest.seq
 	}
 	o.states[source] = next
 	close(o.moved)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -64,8 +65,13 @@ func (r *rig) read(agent, source int, parts ...reading.Part) {
 	o.accept(o.feeds[source], reading.Reading{Parts: parts, At: time.Now(), Packs: []string{"hikaricp"}}, nil, time.Second, true)
 }
 
-// carry takes one batch to the console, as JSON, and returns it.
-func (r *rig) carry(agent int) (batch []wire.Update) {
+// carry takes one batch to the console, which then takes a snapshot.
+func (r *rig) carry(agent int) []wire.Update {
+	defer r.console.publish()
+	return r.deliver(agent)
+}
+
+func (r *rig) deliver(agent int) (batch []wire.Update) {
 	f := r.console.feeds[agent]
 	var welcome *wire.Welcome
 	if r.followers[agent] == nil {
@@ -82,7 +88,6 @@ func (r *rig) carry(agent int) (batch []wire.Update) {
 	if err := r.console.apply(f, welcome, batch[:len(batch)-1], *batch[len(batch)-1].End); err != nil {
 		r.t.Fatal(err)
 	}
-	r.console.publish()
 	return batch
 }
 
@@ -134,6 +139,18 @@ func TestASlowConsoleGetsTheNewestStateAndEveryTransition(t *testing.T) {
 	})
 }
 
+func TestATransitionBetweenTwoSnapshotsIsRecorded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, oneHost, local)
+		for _, inUse := range []float64{1, 10, 1} {
+			r.read(0, 0, poolPart("a:1", "db", inUse))
+			r.deliver(0)
+		}
+		r.console.publish()
+		r.wantTransitions("db", "degraded 0s ago", "ok 0s ago")
+	})
+}
+
 func TestAReconnectResumesAndRepeatsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, oneHost, local)
@@ -158,8 +175,8 @@ func TestAConsoleTooFarBehindHasItsGapMarked(t *testing.T) {
 		r.eachSecond(1)
 		r.carry(0)
 		began := time.Now()
-		for range wire.MaxMissed {
-			r.eachSecond(10, 1)
+		for i := range 2 * wire.MaxMissed {
+			r.read(0, 0, poolPart("127.0.0.1:8080", "db", []float64{10, 1}[i%2]))
 		}
 		if o := r.agents[0]; len(o.turns) > wire.MaxMissed {
 			t.Errorf("the agent holds %d turns", len(o.turns))
@@ -191,6 +208,9 @@ func TestAgesDoNotDependOnTheAgentsClock(t *testing.T) {
 }
 
 func TestInstancesAreKeptApartByTheirHosts(t *testing.T) {
+	own := bridges
+	defer func() { bridges = own }()
+	bridges = func() []netip.Prefix { return []netip.Prefix{netip.MustParsePrefix("172.17.0.1/16")} }
 	// The first two agents share a host, and the third host is a clone of it.
 	hosts := []wire.Host{{ID: "1", Name: "web"}, {ID: "1", Name: "web"}, {ID: "2", Name: "web"}, {ID: "3", Name: "db"}}
 	for _, c := range []struct{ source, instance, want string }{
@@ -200,6 +220,8 @@ func TestInstancesAreKeptApartByTheirHosts(t *testing.T) {
 		{local, "127.0.0.2:80", "db/127.0.0.2:80 web#2/127.0.0.2:80 web/127.0.0.2:80"},
 		{"/run/a.prom", "/run/a.prom", "db:/run/a.prom web#2:/run/a.prom web:/run/a.prom"},
 		{local, "app.example:80", "app.example:80"},
+		{"http://172.17.0.2:80", "172.17.0.2:80", "db/172.17.0.2:80 web#2/172.17.0.2:80 web/172.17.0.2:80"},
+		{"http://172.18.0.2:80", "172.18.0.2:80", "172.18.0.2:80"},
 		{"http://federation.example", "localhost:9090", "localhost:9090"},
 	} {
 		r := newRig(t, hosts, c.source)

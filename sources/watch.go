@@ -21,7 +21,7 @@ const readLimit = 12 * time.Second
 
 // pushedRest is the longest rest between snapshots, unless they are slow to
 // make, when agents push values that are due on screen at once.
-const pushedRest = 10 * time.Millisecond
+const pushedRest = 16 * time.Millisecond
 
 // A Watcher keeps reading its sources. Its methods are safe for concurrent use.
 type Watcher struct {
@@ -137,7 +137,7 @@ func (w *Watcher) keepPublishing() {
 		signal(w.changed)
 		rest := min(20*cost, time.Second)
 		if pushed {
-			rest = min(rest, max(pushedRest, 4*cost))
+			rest = min(rest, max(pushedRest, cost))
 		}
 		sleep(w.ctx, rest)
 	}
@@ -146,12 +146,17 @@ func (w *Watcher) keepPublishing() {
 func (w *Watcher) publish() (cost time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	snapshot := w.model.snapshot(time.Now())
+	now := time.Now()
+	w.model.judge(now)
+	if len(w.model.entries) > largeFleet {
+		collectSooner()
+	}
+	snapshot := w.model.snapshot(now)
 	for _, f := range w.feeds {
 		snapshot.Sources = append(snapshot.Sources, f.status)
 	}
 	w.snapshot.Store(snapshot)
-	return time.Since(snapshot.At)
+	return time.Since(now)
 }
 
 func sleep(ctx context.Context, d time.Duration) {

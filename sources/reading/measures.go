@@ -4,6 +4,7 @@ package reading
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/prometheus/prometheus/promql"
@@ -141,10 +142,9 @@ func (ms *Measures) Equal(other *Measures) bool {
 
 // Merge rolls another instance's measures into ms.
 func (ms *Measures) Merge(other *Measures) {
-	for m := range measureCount {
-		if other.Has(m) {
-			ms.Add(m, other.values[m])
-		}
+	for left := other.present; left != 0; left &= left - 1 {
+		m := Measure(bits.TrailingZeros32(left))
+		ms.Add(m, other.values[m])
 	}
 	ms.Buckets = append(ms.Buckets, other.Buckets...)
 }
