@@ -97,17 +97,17 @@ func (r *rig) cut(agent int) {
 	r.console.publish()
 }
 
-func (r *rig) wantTransitions(name string, want ...string) {
+func (r *rig) wantTransitions(want ...string) {
 	r.t.Helper()
 	var got []string
 	all := r.console.Snapshot().Transitions
 	for _, change := range all {
-		if change.Name == name {
+		if change.Name == "db" {
 			got = append(got, fmt.Sprintf("%s %s ago", change.To, time.Since(change.At)))
 		}
 	}
 	if !slices.Equal(got, want) || !slices.IsSortedFunc(all, func(a, b fleet.Transition) int { return a.At.Compare(b.At) }) {
-		r.t.Errorf("transitions of %s are %q, want %q, in order among %v", name, got, want, all)
+		r.t.Errorf("transitions of db are %q, want %q, in order among %v", got, want, all)
 	}
 }
 
@@ -135,7 +135,7 @@ func TestASlowConsoleGetsTheNewestStateAndEveryTransition(t *testing.T) {
 			t.Errorf("sent %q, want only %q", sent, want)
 		}
 		wants{"web/pool/db": {"ok", figures{fleet.InUse: 1}}}.must(t, r.console.Snapshot())
-		r.wantTransitions("db", "degraded 4s ago", "ok 3s ago")
+		r.wantTransitions("degraded 4s ago", "ok 3s ago")
 	})
 }
 
@@ -147,7 +147,7 @@ func TestATransitionBetweenTwoSnapshotsIsRecorded(t *testing.T) {
 			r.deliver(0)
 		}
 		r.console.publish()
-		r.wantTransitions("db", "degraded 0s ago", "ok 0s ago")
+		r.wantTransitions("degraded 0s ago", "ok 0s ago")
 	})
 }
 
@@ -165,7 +165,7 @@ func TestAReconnectResumesAndRepeatsNothing(t *testing.T) {
 		r.read(0, 0, poolPart("127.0.0.1:8080", "db", 3))
 		r.carry(0)
 		wants{"web/pool/db": {"ok", figures{fleet.InUse: 3}}, "web/pool/calm": {"unknown", nil}}.must(t, r.console.Snapshot())
-		r.wantTransitions("db", "degraded 4s ago", "ok 3s ago", "unknown 3s ago", "degraded 2s ago", "ok 1s ago")
+		r.wantTransitions("degraded 4s ago", "ok 3s ago", "unknown 3s ago", "degraded 2s ago", "ok 1s ago")
 	})
 }
 
@@ -262,7 +262,7 @@ func TestLosingAnAgentIsOneTransition(t *testing.T) {
 		r.carry(0)
 		r.cut(0)
 		r.carry(0)
-		r.wantTransitions("db", "unknown 0s ago", "degraded 0s ago")
+		r.wantTransitions("unknown 0s ago", "degraded 0s ago")
 	})
 }
 
