@@ -34,11 +34,11 @@ resilience4j_circuitbreaker_calls_seconds_count{name="bank%[1]d",kind="successfu
 }
 
 // startFleet runs agents in this process, over TLS, each beside one instance of one of some services. It returns their flags.
-func startFleet(t testing.TB, dir string, agents, services int) (flags []string) {
+func startFleet(t testing.TB, dir string, agents, services int, interval time.Duration) (flags []string) {
 	instances := httptest.NewServer(http.HandlerFunc(busyInstance))
 	t.Cleanup(instances.Close)
 	for i := range agents {
-		env := config.Environment{Sources: []config.Source{{Scrape: fmt.Sprint(instances.URL, "/", i), Service: fmt.Sprint("svc-", i%services)}}}
+		env := config.Environment{Interval: interval, Sources: []config.Source{{Scrape: fmt.Sprint(instances.URL, "/", i), Service: fmt.Sprint("svc-", i%services)}}}
 		a, err := agent.Listen(agent.Settings{Listen: "127.0.0.1:0", Dir: dir, State: t.TempDir(), Environment: env})
 		if err != nil {
 			t.Fatal(err)
@@ -55,7 +55,7 @@ func startFleet(t testing.TB, dir string, agents, services int) (flags []string)
 func TestOneConsoleHolds200AgentsAndListsTheMissing(t *testing.T) {
 	t.Parallel()
 	dir, missing := testbed.InitAgentDir(t), "wss://"+testbed.FreeAddress(t)
-	flags := append(testbed.AgentFlags("viewer", &testbed.Agent{Dir: dir, URL: missing}), startFleet(t, dir, 199, 1)...)
+	flags := append(testbed.AgentFlags("viewer", &testbed.Agent{Dir: dir, URL: missing}), startFleet(t, dir, 199, 1, time.Minute)...)
 	u := testbed.NewUser(t, "ana")
 	testbed.Eventually(t, func() error {
 		return readStatus(u, flags...).has(map[statusFigure]any{{"pools", "db0", "limit"}: 199 * 50, {"sources", missing, "state"}: "down"})
@@ -76,7 +76,7 @@ func BenchmarkAgentToScreen(b *testing.B) {
 			b.Cleanup(probe.Close)
 			dir := testbed.InitAgentDir(b)
 			a := testbed.StartAgent(b, dir, "--scrape", "probe="+probe.URL, "--interval", "130ms")
-			flags := append(testbed.AgentFlags("viewer", a), startFleet(b, dir, size[0]-1, size[1])...)
+			flags := append(testbed.AgentFlags("viewer", a), startFleet(b, dir, size[0]-1, size[1], time.Second)...)
 			term := testbed.NewUser(b, "oncall").Open(testbed.TerminalOptions{}, flags...)
 			term.Want(`300/300`, fmt.Sprintf(`agents? (ok|%[1]d/%[1]d)`, size[0]))
 			var delays []time.Duration
