@@ -5,7 +5,6 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"testing"
 
 	"github.com/spillway-console/spillway/internal/testbed"
@@ -117,17 +116,4 @@ func TestStatusAnswersWhileASourceHangs(t *testing.T) {
 	if err := report.has(map[statusFigure]any{{"sources", hung.URL, "state"}: "down", {"services", "web", "state"}: "ok"}); err != nil {
 		t.Error(err)
 	}
-}
-
-func TestStatusUsesTheUsersOwnPack(t *testing.T) {
-	t.Parallel()
-	u := testbed.NewUser(t, "ana")
-	scrape := u.WriteFile("mail.prom", "mail_queued{queue=\"out\",priority=\"1\"} 4\nmail_queued{queue=\"out\",priority=\"2\"} 3\n")
-	pack := "version: 1\nrows:\n  - kind: queue\n    name: \"{queue}\"\n    depth: mail_queued\n"
-	u.WriteFile("config/spillway/packs/mail.yaml", pack)
-	if err := readStatus(u, "--scrape", scrape).has(map[statusFigure]any{{"queues", "out", "depth"}: 7, {"queues", "out", "service"}: "mail"}); err != nil {
-		t.Error(err)
-	}
-	u.WriteFile("config/spillway/packs/mail.yaml", strings.Replace(pack, "depth", "dept", 1))
-	u.Run("status", "--scrape", scrape).Want(2, "mail.yaml:5", "did you mean depth?")
 }

@@ -54,7 +54,7 @@ func play(t *testing.T, test func(t *testing.T, w *Watcher, at func(second int) 
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
 		w, err := newWatcher(t.Context(), nil)
-		set, _ := packs.Load("testdata")
+		set := packs.Load("testdata")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -103,17 +103,21 @@ func TestAFailureIsOneLineWithoutCredentials(t *testing.T) {
 func TestAFaultyPackIsRefusedWithItsLine(t *testing.T) {
 	const start = "rows:\n  - kind: pool\n    name: db\n"
 	for text, message := range map[string]string{
-		"":                                     "mine.yaml:1: this pack has no rows",
-		"version: 2\n":                         "mine.yaml:1: version 2",
-		"rows:\n  - kind: pol\n":               "mine.yaml:2: kind \"pol\" is not a kind of row; did you mean pool?",
-		start:                                  "mine.yaml:2: a pool row needs in_use",
-		start + "    in_used: x\n":             "mine.yaml:4: unknown key \"in_used\" in a pool row; did you mean in_use?",
-		start + "    in_use: sum(x\n":          "mine.yaml:4: in_use: ",
-		start + "    in_use: 5\n":              "mine.yaml:4: in_use: this must give a value for each series",
-		start + "    in_use: rate(x[5m:1m])\n": "mine.yaml:4: in_use: subqueries",
+		"":                           "mine.yaml:1: this pack has no rows",
+		"version: 2\n":               "mine.yaml:1: version 2",
+		start + "    in_use: $(x)\n": "mine.yaml:4: in_use: $(x) is not defined",
+		"let: {x: $(x)}\n" + start + "    in_use: $(x)\n":                                "mine.yaml:5: in_use: $(x) is over 8 terms deep",
+		"let: {x: " + strings.Repeat("$(x)", 900) + "}\n" + start + "    in_use: $(x)\n": "mine.yaml:5: in_use: over 4096 bytes",
+		start + "    unit: ms\n":                  "mine.yaml:4: unit \"ms\" is not a length of time",
+		"rows:\n  - kind: pol\n":                  "mine.yaml:2: kind \"pol\" is not a kind of row; did you mean pool?",
+		start:                                     "mine.yaml:2: a pool row needs in_use",
+		start + "    in_used: x\n":                "mine.yaml:4: unknown key \"in_used\" in a pool row; did you mean in_use?",
+		start + "    in_use: sum(x\n":             "mine.yaml:4: in_use: ",
+		start + "    in_use: 5\n":                 "mine.yaml:4: in_use: this must give a value for each series",
+		start + "    in_use: rate(x[5m:1m])\n":    "mine.yaml:4: in_use: subqueries",
 		"rows:\n  - kind: pool\n    name: '{a'\n": "mine.yaml:3: a row needs a name",
 	} {
-		if _, err := packs.Load(filepath.Dir(saved(t, "mine.yaml", text))); err == nil || !strings.Contains(err.Error(), message) {
+		if err := packs.Open(saved(t, "mine.yaml", text)).Broken; err == nil || !strings.Contains(err.Error(), message) {
 			t.Errorf("%q gave %v, want %q", text, err, message)
 		}
 	}

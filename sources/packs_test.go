@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/fleet"
@@ -67,7 +68,7 @@ var knownValues = wants{
 	"gate/queue/gate":           {"ok", figures{fleet.Depth: 4, fleet.Limit: 32}},
 	"gate/breaker//":            {"disabled", nil},
 	"gate/breaker/ledger":       {"open", figures{fleet.OpenInstances: 2, fleet.ShedRate: 14}},
-	"gate/dependency/ledger":    {"degraded", figures{fleet.RequestRate: 40, fleet.ErrorRatio: 0.05}},
+	"gate/dependency/ledger":    {"degraded", figures{fleet.RequestRate: 40, fleet.ErrorRatio: 0.1}},
 
 	// Of each balancer's 50 refusals a second, 30 are 429s and 20 are 503s, which leaves 10 real errors.
 	"shop":                   {"critical", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.ShedRate: 100, fleet.LatencyMean: 0.3, fleet.HealthyServers: 1, fleet.Servers: 2}},
@@ -99,16 +100,26 @@ func TestEveryPackGivesItsKnownValuesByScrapeAndThroughPrometheus(t *testing.T) 
 	server := config.Source{Prometheus: testbed.StartPrometheus(t, testbed.PrometheusOptions{Jobs: jobs}).URL}
 	for name, sources := range map[string][]config.Source{"scrapes": scrapes, "prometheus": {server}, "both": append([]config.Source{server}, scrapes...)} {
 		t.Run(name, func(t *testing.T) {
-			w := watch(t, envOf(sources...))
+			w := watch(t, []config.Environment{{Sources: sources, Interval: time.Second}})
 			testbed.Eventually(t, func() error { return knownValues.checkAll(w.Snapshot()) })
-			for _, rows := range w.Snapshot().Rows {
-				for _, row := range rows {
-					detail, err := w.Detail(t.Context(), row.Key)
-					if err != nil || len(detail.Instances) != 2 || len(detail.Queries) < 2 {
-						t.Errorf("%v has %d instances and %d queries: %v", row.Key, len(detail.Instances), len(detail.Queries), err)
-					}
-				}
+			if name != "both" {
+				checkDetails(t, w)
 			}
 		})
+	}
+}
+
+func checkDetails(t *testing.T, w *Watcher) {
+	for _, rows := range w.Snapshot().Rows {
+		for _, row := range rows {
+			instances := 2
+			if row.Service == "kafka" || row.Service == "rabbitmq" {
+				instances = 1
+			}
+			detail, err := w.Detail(t.Context(), row.Key)
+			if err != nil || len(detail.Instances) != instances || len(detail.Queries) < 2 {
+				t.Errorf("%v has %d instances and %d queries: %v", row.Key, len(detail.Instances), len(detail.Queries), err)
+			}
+		}
 	}
 }

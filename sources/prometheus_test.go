@@ -205,7 +205,7 @@ func (m mockServer) start(t *testing.T) config.Source {
 		series := fmt.Sprintf(`{"metric":{"job":"web","pool":"db"},"value":[%d,"1"]}`, now)
 		switch {
 		case !strings.HasSuffix(r.URL.Path, "/query"):
-			fmt.Fprint(w, `{"status":"success","data":["job","up","hikaricp_connections_active"]}`)
+			fmt.Fprint(w, `{"status":"success","data":["job","pool","up","hikaricp_connections_active"]}`)
 			return
 		case r.FormValue("latency_offset") == "" || at > float64(now+60):
 			t.Errorf("asked with no latency_offset, or by the wrong clock: %v", r.Form)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spillway-console/spillway/internal/fleet"
@@ -80,8 +81,9 @@ func (s *service) rowsWorstFirst() []*fleet.Row {
 
 // serviceFigures takes the traffic from the row that sees the most of it, since
 // a balancer and the service behind it count the same requests, and adds up the shedding.
+// For the same reason, of the rows that count 429 replies, only the highest is added.
 func serviceFigures(rows []*fleet.Row) (figures fleet.Figures) {
-	busiest, shed := -2.0, reading.Measures{}
+	busiest, replies, shed := -2.0, 0.0, reading.Measures{}
 	for _, row := range rows {
 		rate, known := row.Figures[fleet.RequestRate].Get()
 		if !known {
@@ -91,6 +93,10 @@ func serviceFigures(rows []*fleet.Row) (figures fleet.Figures) {
 			busiest, figures = rate, row.Figures
 		}
 		if refused, known := row.Figures[fleet.ShedRate].Get(); known && row.Kind == fleet.Shed {
+			if strings.HasSuffix(row.Name, " 429") {
+				refused = max(refused-replies, 0)
+				replies += refused
+			}
 			shed.Add(reading.Shed, refused)
 		}
 	}

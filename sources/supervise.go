@@ -3,6 +3,7 @@ package sources
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/spillway-console/spillway/internal/fleet"
@@ -114,7 +115,7 @@ func (w *Watcher) accept(f *feed, result reading.Reading, err error, period time
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	defer w.take(f, &result, settles)
-	f.status.Notes = result.Notes
+	f.status.Notes, f.status.Unread = slices.Concat(w.packNotes, result.Notes), result.Unread
 	if err != nil {
 		f.status.Interval = result.Interval
 		f.fail(fleet.SourceDown, err)

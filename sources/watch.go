@@ -13,6 +13,7 @@ import (
 
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/sources/packs"
 )
 
@@ -27,6 +28,8 @@ const pushedRest = 16 * time.Millisecond
 type Watcher struct {
 	ctx   context.Context
 	feeds []*feed
+	// packNotes tell of broken packs, whose rows every source lacks.
+	packNotes []string
 
 	// mu guards the model and what the feeds have reported. It is never held over a call to a source.
 	mu    sync.Mutex
@@ -56,12 +59,18 @@ func (w *Watcher) start() {
 	go w.keepBackfilling()
 }
 
+// Packs returns the built-in packs and the user's own.
+func Packs() packs.Set { return packs.Load(filepath.Join(config.Dir(), "packs")) }
+
 func newWatcher(ctx context.Context, envs []config.Environment) (*Watcher, error) {
-	set, err := packs.Load(filepath.Join(config.Dir(), "packs"))
-	if err != nil {
-		return nil, err
-	}
+	return newWatcherOf(ctx, envs, Packs())
+}
+
+func newWatcherOf(ctx context.Context, envs []config.Environment, set packs.Set) (*Watcher, error) {
 	w := &Watcher{ctx: ctx, model: newModel(), dirty: make(chan struct{}, 1), changed: make(chan struct{}, 1)}
+	for _, problem := range set.Problems() {
+		w.packNotes = append(w.packNotes, plain.Line(problem.Error()))
+	}
 	w.backfills = backfills{wake: make(chan struct{}, 1)}
 	for _, env := range envs {
 		feeds, err := newFeeds(env, set)
@@ -76,9 +85,14 @@ func newWatcher(ctx context.Context, envs []config.Environment) (*Watcher, error
 // Read takes one reading of each source, or two where rates need them. A
 // source that has not answered after 12 s is reported as down.
 func Read(ctx context.Context, envs []config.Environment) (*fleet.Snapshot, error) {
+	return ReadWith(ctx, envs, Packs())
+}
+
+// ReadWith is Read with only these packs.
+func ReadWith(ctx context.Context, envs []config.Environment, set packs.Set) (*fleet.Snapshot, error) {
 	limited, cancel := context.WithTimeout(ctx, readLimit)
 	defer cancel()
-	w, err := newWatcher(limited, envs)
+	w, err := newWatcherOf(limited, envs, set)
 	if err != nil {
 		return nil, err
 	}

@@ -47,7 +47,11 @@ func statusCommand() *cobra.Command {
 				report(cmd.ErrOrStderr(), errors.New(source.Error))
 			}
 		}
-		if !anyAnswered(snapshot) || *check && !allOK(snapshot) {
+		brokenPacks := sources.Packs().Problems()
+		for _, problem := range brokenPacks {
+			report(cmd.ErrOrStderr(), problem)
+		}
+		if !anyAnswered(snapshot) || *check && (!allOK(snapshot) || len(brokenPacks) > 0) {
 			return exitError{code: exitFailed}
 		}
 		return nil

@@ -55,6 +55,8 @@ type Source struct {
 	Interval time.Duration
 	// Packs names the metrics libraries that were recognised.
 	Packs []string
+	// Unread names the metrics that look like rows, but that no pack reads.
+	Unread []string
 }
 
 // A Transition is a change in a service's or row's health or a breaker's state.

@@ -16,12 +16,8 @@ import (
 func requestRates(t *testing.T, start, again float64) (rates []float64) {
 	t.Helper()
 	const metric = "http_server_requests_seconds_count"
-	set, err := Load("none")
-	if err != nil {
-		t.Fatal(err)
-	}
 	scope := Scope{Metrics: map[string]bool{"up": true, metric: true}, Window: time.Minute, MaxAge: time.Minute, RollUp: true}
-	plan, stored := set.Recognised(scope.Metrics)[0].Plan(scope), ring.New(40)
+	plan, stored := Load("none").Recognised(scope.Metrics, nil)[0].Plan(scope), ring.New(40)
 	for scrape := range 40 {
 		stored.Begin(time.Unix(int64(1e9+15*scrape), 0))
 		count := []float64{start, again}[scrape/20] + float64(300*(scrape%20))
@@ -30,6 +26,7 @@ func requestRates(t *testing.T, start, again float64) (rates []float64) {
 		stored.End()
 		answers := Answers{}
 		for _, query := range plan.Queries {
+			var err error
 			if answers[query.PromQL], err = stored.Query(t.Context(), query.PromQL); err != nil {
 				t.Fatal(err)
 			}

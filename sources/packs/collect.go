@@ -25,15 +25,23 @@ type collector struct {
 	*Plan
 	// The labels that are looked at.
 	namespaces, services, instances, copies []string
+	// instance stands in where a series names none.
+	instance string
 }
 
 // Collect turns the answers to the plan's queries into parts.
 func (p *Plan) Collect(answers Answers) []reading.Part {
-	c := collector{Plan: p, namespaces: p.scope.held(namespaceLabels), services: p.serviceLabels}
+	c := collector{Plan: p, instance: p.scope.Instance, namespaces: p.namespaces, services: p.serviceLabels}
 	if !p.scope.RollUp {
-		c.instances, c.copies = p.scope.held(instanceLabels), p.scope.held(copyLabels)
+		c.instances, c.copies = p.scope.held(p.Rule.instanceLabels()), p.scope.held(copyLabels)
 	} else if len(c.services) > 1 {
 		c.services = []string{chosenService}
+	}
+	if p.scope.RollUp && p.choosesNamespace() {
+		c.namespaces = []string{chosenNamespace}
+	}
+	if p.Rule.shared {
+		c.copies, c.instance = slices.Concat(c.copies, instanceLabels), "shared"
 	}
 	parts, index := c.find(answers[p.Queries[0].PromQL])
 	for _, query := range p.Queries[1:] {
@@ -64,15 +72,15 @@ func (c collector) find(present promql.Vector) ([]reading.Part, map[owner]int) {
 	}
 	parts, index := make([]reading.Part, 0, len(present)), make(map[owner]int, len(present))
 	for _, sample := range present {
-		o, name := c.owner(sample.Metric), c.Rule.name
-		if o.service == "" || o.name == "" && name.label != "" {
+		o := c.owner(sample.Metric)
+		if o.service == "" {
 			continue
 		}
 		i, known := index[o]
 		if !known {
 			i, index[o] = len(parts), len(parts)
 			service := fleet.ServiceKey{Env: c.scope.Env, Namespace: plain.Line(o.namespace), Service: plain.Line(o.service)}
-			key := fleet.Key{ServiceKey: service, Kind: c.Rule.Kind, Name: plain.Line(name.prefix + o.name + name.suffix)}
+			key := fleet.Key{ServiceKey: service, Kind: c.Rule.Kind, Name: plain.Line(o.name)}
 			parts = append(parts, reading.Part{Key: key, Instance: plain.Line(o.instance), Origin: origin})
 		}
 		if c.scope.MaxAge == 0 {
@@ -85,14 +93,15 @@ func (c collector) find(present promql.Vector) ([]reading.Part, map[owner]int) {
 }
 
 func (c collector) owner(series labels.Labels) owner {
-	o := owner{service: c.Rule.tier}
-	if c.Rule.name.label != "" {
-		o.name = cmp.Or(series.Get(c.Rule.name.label), c.Rule.name.fallback)
+	name, named := c.Rule.name.of(series)
+	if !named {
+		return owner{}
 	}
+	o := owner{service: c.Rule.tier, name: name}
 	for i := 0; o.service == "" && i < len(c.services); i++ {
 		o.service = series.Get(c.services[i])
 	}
-	if c.Rule.serviceLabel == "" {
+	if c.Rule.hasUsualService() {
 		o.service = cmp.Or(o.service, c.scope.Service)
 	}
 	for i := 0; o.namespace == "" && i < len(c.namespaces); i++ {
@@ -101,9 +110,13 @@ func (c collector) owner(series labels.Labels) owner {
 		}
 	}
 	if !c.scope.RollUp {
-		o.instance, o.copy = cmp.Or(joined(series, c.instances), c.scope.Instance), joined(series, c.copies)
+		o.instance, o.copy = c.instanceOf(series), joined(series, c.copies)
 	}
 	return o
+}
+
+func (c collector) instanceOf(series labels.Labels) string {
+	return cmp.Or(joined(series, c.instances), c.instance)
 }
 
 func joined(series labels.Labels, names []string) (all string) {
@@ -134,7 +147,7 @@ func (c collector) record(part *reading.Part, m reading.Measure, sample promql.S
 func (c collector) recordStarts(parts []reading.Part, starts promql.Vector) {
 	byInstance := make(map[string]float64, len(starts))
 	for _, sample := range starts {
-		byInstance[plain.Line(c.owner(sample.Metric).instance)] = math.Floor(sample.F)
+		byInstance[plain.Line(c.instanceOf(sample.Metric))] = math.Floor(sample.F)
 	}
 	for i := range parts {
 		if started, ok := byInstance[parts[i].Instance]; ok {

@@ -29,15 +29,21 @@ type formula struct {
 	ranged bool
 }
 
+var errTooLong = fmt.Errorf("over %d bytes of PromQL; shorten it", maxFormula)
+
 func newFormula(name string, measure reading.Measure, text string) (formula, error) {
-	f := formula{name: name, measure: measure, text: text}
 	if len(text) > maxFormula {
-		return f, fmt.Errorf("over %d bytes of PromQL; shorten it", maxFormula)
+		return formula{}, errTooLong
 	}
 	expr, err := promQL.ParseExpr(text)
 	if err != nil {
-		return f, fmt.Errorf("%w; correct the PromQL", err)
+		return formula{}, fmt.Errorf("%w; correct the PromQL", err)
 	}
+	return inspected(name, measure, expr)
+}
+
+func inspected(name string, measure reading.Measure, expr parser.Expr) (f formula, err error) {
+	f = formula{name: name, measure: measure, text: expr.String()}
 	parser.Inspect(expr, func(node parser.Node, _ []parser.Node) error {
 		switch node := node.(type) {
 		case *parser.SubqueryExpr:

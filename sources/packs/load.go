@@ -1,63 +1,104 @@
 package packs
 
 import (
+	"cmp"
 	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spillway-console/spillway/internal/yamlfile"
 	"github.com/spillway-console/spillway/sources/reading"
 )
 
 //go:embed *.yaml
-var builtIn embed.FS
+var builtInFiles embed.FS
 
-// A Set is the rules of every pack, in the order of the packs' names.
-type Set []*Rule
-
-// Load returns the built-in packs and those in dir, which need not exist. A
-// pack is named by its file's stem, and a user's replaces a built-in one.
-func Load(dir string) (Set, error) {
-	readers := map[string]func(into any) (yamlfile.File, error){}
-	own, _ := builtIn.ReadDir(".")
-	for _, entry := range own {
-		readers[stem(entry.Name())] = func(into any) (yamlfile.File, error) {
-			data, _ := builtIn.ReadFile(entry.Name())
-			return yamlfile.Decode(entry.Name(), data, into)
-		}
-	}
-	theirs, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("packs: %w; check the folder and its permissions", err)
-	}
-	for _, entry := range theirs {
-		extension := strings.ToLower(filepath.Ext(entry.Name()))
-		if (extension == ".yaml" || extension == ".yml") && !strings.HasPrefix(entry.Name(), ".") {
-			readers[stem(entry.Name())] = func(into any) (yamlfile.File, error) {
-				return yamlfile.Read(filepath.Join(dir, entry.Name()), into)
-			}
-		}
-	}
-	var set Set
-	for _, name := range slices.Sorted(maps.Keys(readers)) {
-		rules, err := loadPack(name, readers[name])
-		if err != nil {
-			return nil, err
-		}
-		set = append(set, rules...)
-	}
-	return set, nil
+// builtIn says how each built-in pack's metrics begin, with _ for any dot. A
+// pack is compiled when a source first shows one, so the others cost nothing.
+var builtIn = []*Pack{
+	own("envoy", "envoy_"),
+	own("gate", "spillway_gate_"),
+	own("go-sql", "go_sql_", "db_sql_connection_"),
+	own("haproxy", "haproxy_"),
+	own("hikaricp", "hikaricp_"),
+	own("micrometer", "http_server_requests_", "http_client_requests_", "tomcat_", "executor_", "cache_"),
+	own("resilience4j", "resilience4j_"),
 }
 
-func stem(name string) string { return strings.TrimSuffix(name, filepath.Ext(name)) }
+// A Pack is one file's rules, named by the file's stem.
+type Pack struct {
+	Name string
+	// File is empty for a built-in pack.
+	File string
+	// Broken is the file's first mistake. A broken pack has no rules.
+	Broken error
 
-func loadPack(name string, read func(into any) (yamlfile.File, error)) ([]*Rule, error) {
+	prefixes []string
+	compiled func() compiled
+}
+
+type compiled struct {
+	rules Rules
+	// metrics are all that the rules read, with true for counters.
+	metrics map[string]bool
+}
+
+func own(name string, prefixes ...string) *Pack {
+	p := &Pack{Name: name, prefixes: prefixes}
+	p.compiled = sync.OnceValue(func() compiled {
+		text, _ := p.Text()
+		rules, err := compileFile(name, func(into any) (yamlfile.File, error) { return yamlfile.Decode(name+".yaml", text, into) })
+		if err != nil {
+			panic(err) // the tests compile every built-in pack
+		}
+		return compiled{rules, rules.metrics()}
+	})
+	return p
+}
+
+// Open reads a user's pack.
+func Open(path string) *Pack {
+	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	rules, err := compileFile(name, func(into any) (yamlfile.File, error) { return yamlfile.Read(path, into) })
+	result := compiled{rules, rules.metrics()}
+	return &Pack{Name: name, File: path, Broken: err, prefixes: []string{""}, compiled: func() compiled { return result }}
+}
+
+// Rules returns the pack's rules, one for each spelling of each row.
+func (p *Pack) Rules() Rules { return p.compiled().rules }
+
+// Text returns the pack's file.
+func (p *Pack) Text() ([]byte, error) {
+	if p.File == "" {
+		return builtInFiles.ReadFile(p.Name + ".yaml")
+	}
+	return os.ReadFile(p.File)
+}
+
+// Load returns the built-in packs and those in dir, which need not exist. A
+// user's pack replaces the built-in one of its name, unless it is broken.
+func Load(dir string) Set {
+	set := Set(slices.Clone(builtIn))
+	if _, err := os.ReadDir(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		unread := Open(dir)
+		unread.Broken = fmt.Errorf("%w; check the folder and its permissions", err)
+		return append(set, unread)
+	}
+	for _, path := range yamlfile.List(dir) {
+		theirs := Open(path)
+		set = append(slices.DeleteFunc(set, func(p *Pack) bool { return p.Name == theirs.Name && theirs.Broken == nil && p.File == "" }), theirs)
+	}
+	slices.SortStableFunc(set, func(a, b *Pack) int { return cmp.Compare(a.Name, b.Name) })
+	return set
+}
+
+func compileFile(name string, read func(into any) (yamlfile.File, error)) (Rules, error) {
 	var doc packFile
 	file, err := read(&doc)
 	if err != nil {
@@ -77,34 +118,18 @@ func loadPack(name string, read func(into any) (yamlfile.File, error)) ([]*Rule,
 		}
 		started = &f
 	}
-	rules := make([]*Rule, len(doc.Rows))
+	var rules Rules
 	for i, row := range doc.Rows {
-		if rules[i], err = row.compile(name, place{file, yamlfile.Path{"rows", i}}); err != nil {
+		spellings, err := row.spellings(name, doc.Let, place{file, yamlfile.Path{"rows", i}})
+		if err != nil {
 			return nil, err
 		}
-		rules[i].started = started
+		for _, rule := range spellings {
+			rule.started = started
+		}
+		if rules = append(rules, spellings...); len(rules) > mostRules {
+			return nil, file.Errorf(yamlfile.Path{"rows", i}, "over %d rows and spellings; split the pack", mostRules)
+		}
 	}
 	return rules, nil
-}
-
-// Metrics returns every metric that the set reads, and whether it is read as a counter.
-func (s Set) Metrics() map[string]bool {
-	isCounter := map[string]bool{}
-	for _, rule := range s {
-		formulas := append([]formula{rule.match}, rule.figures...)
-		if rule.started != nil {
-			formulas = append(formulas, *rule.started)
-		}
-		for _, f := range formulas {
-			for _, metric := range f.metrics {
-				isCounter[metric] = isCounter[metric] || slices.Contains(f.counters, metric)
-			}
-		}
-	}
-	return isCounter
-}
-
-// Recognised returns the rules whose library shows among these metrics.
-func (s Set) Recognised(metrics map[string]bool) Set {
-	return slices.DeleteFunc(slices.Clone(s), func(r *Rule) bool { return !metrics[r.Marker()] })
 }

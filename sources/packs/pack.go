@@ -5,7 +5,6 @@ package packs
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -18,23 +17,35 @@ import (
 	"github.com/spillway-console/spillway/sources/reading"
 )
 
-const formatVersion = 1
+const (
+	formatVersion = 1
+	// mostRules bounds one pack's rows, counting each spelling.
+	mostRules = 1000
+)
 
 type packFile struct {
 	Version int       `yaml:"version"`
 	Started string    `yaml:"started"`
+	Let     terms     `yaml:"let"`
 	Rows    []ruleDoc `yaml:"rows"`
 }
 
 type ruleDoc struct {
-	Kind         string            `yaml:"kind"`
-	Name         string            `yaml:"name"`
-	Match        string            `yaml:"match"`
-	ServiceLabel string            `yaml:"service_label"`
-	Tier         string            `yaml:"tier"`
-	Unit         time.Duration     `yaml:"unit"`
-	Figures      map[string]string `yaml:",inline"`
+	Kind           string            `yaml:"kind"`
+	Name           string            `yaml:"name"`
+	Match          string            `yaml:"match"`
+	ServiceLabel   string            `yaml:"service_label"`
+	NotService     string            `yaml:"not_service"`
+	NamespaceLabel string            `yaml:"namespace_label"`
+	Tier           string            `yaml:"tier"`
+	Unit           string            `yaml:"unit"`
+	Shared         bool              `yaml:"shared"`
+	OpenTelemetry  bool              `yaml:"opentelemetry"`
+	Each           []terms           `yaml:"each"`
+	Figures        map[string]string `yaml:",inline"`
 }
+
+var settings = []string{"match", "service_label", "not_service", "namespace_label", "tier", "unit", "shared", "opentelemetry", "each"}
 
 var measures = map[string]reading.Measure{
 	"requests": reading.Requests, "errors": reading.Errors,
@@ -48,7 +59,7 @@ var measures = map[string]reading.Measure{
 
 var callFigures = []string{"requests", "errors", "latency_sum", "latency_count", "latency_buckets", "timeouts", "healthy_servers", "servers"}
 
-// figuresOf lists each kind's figures. The first is required.
+// figuresOf lists each kind's figures. The first is required, though a pool may have only its waits.
 var figuresOf = map[string][]string{
 	"traffic":    callFigures,
 	"dependency": callFigures,
@@ -64,8 +75,12 @@ type Rule struct {
 	Pack string
 	Kind fleet.Kind
 
-	name               template
-	serviceLabel, tier string
+	name template
+	// serviceLabels and namespaceLabels come best first, and are empty for the usual ones.
+	serviceLabels, namespaceLabels []string
+	notService, tier               string
+	// shared is true where every instance reports the same thing.
+	shared bool
 	// unit is the length, in seconds, of the library's unit of time.
 	unit    float64
 	match   formula
@@ -80,11 +95,6 @@ var Targets = &Rule{
 	figures: []formula{{name: "targets up", measure: reading.Up, text: "up", metrics: []string{"up"}}},
 }
 
-// A template is a row's name: fixed text around at most one label's value.
-type template struct{ prefix, label, fallback, suffix string }
-
-var templateForm = regexp.MustCompile(`^([^{}]*)(?:\{([^{}|]+)(?:\|([^{}]+))?\}([^{}]*))?$`)
-
 // A place is where in a pack's file a rule stands.
 type place struct {
 	file yamlfile.File
@@ -98,25 +108,26 @@ func (p place) errorf(key, format string, args ...any) error {
 func (doc ruleDoc) compile(pack string, at place) (*Rule, error) {
 	kind := strings.ToLower(doc.Kind)
 	names, known := figuresOf[kind]
-	name := templateForm.FindStringSubmatch(doc.Name)
+	name := parseTemplate(doc.Name)
+	unit, err := time.ParseDuration(cmp.Or(doc.Unit, "1s"))
 	switch {
 	case !known:
 		return nil, at.errorf("kind", "kind %q is not a kind of row; %s", doc.Kind, plain.Suggest(kind, slices.Sorted(maps.Keys(figuresOf))))
-	case doc.Name == "" || name == nil:
-		return nil, at.errorf("name", `a row needs a name with at most one label in it; write fixed text, or "{label}"`)
+	case name == nil:
+		return nil, at.errorf("name", `a row needs a name, with any label in braces; write fixed text, or "{label}"`)
 	case doc.Tier != "" && doc.ServiceLabel != "":
 		return nil, at.errorf("tier", "a row has both tier and service_label; remove one")
-	case doc.Unit < 0:
-		return nil, at.errorf("unit", "unit is negative; give a duration such as 1ms")
+	case err != nil || unit <= 0:
+		return nil, at.errorf("unit", "unit %q is not a length of time; give one such as 1ms", doc.Unit)
 	}
 	rule := &Rule{
-		Pack: pack, Kind: fleet.Kind(kind), serviceLabel: doc.ServiceLabel, tier: doc.Tier,
-		name: template{name[1], strings.TrimSpace(name[2]), name[3], name[4]}, unit: cmp.Or(doc.Unit, time.Second).Seconds(),
+		Pack: pack, Kind: fleet.Kind(kind), name: name, tier: doc.Tier, unit: unit.Seconds(), shared: doc.Shared,
+		serviceLabels: list(doc.ServiceLabel), notService: doc.NotService, namespaceLabels: list(doc.NamespaceLabel),
 	}
 	for _, key := range slices.Sorted(maps.Keys(doc.Figures)) {
 		figure := strings.ToLower(strings.ReplaceAll(key, "-", "_"))
 		if !slices.Contains(names, figure) {
-			return nil, at.errorf(key, "unknown key %q in a %s row; %s", key, kind, plain.Suggest(figure, append([]string{"match", "service_label", "tier", "unit"}, names...)))
+			return nil, at.errorf(key, "unknown key %q in a %s row; %s", key, kind, plain.Suggest(figure, slices.Concat(settings, names)))
 		}
 		f, err := newFormula(figure, measures[figure], doc.Figures[key])
 		if err != nil {
@@ -125,7 +136,7 @@ func (doc ruleDoc) compile(pack string, at place) (*Rule, error) {
 		rule.figures = append(rule.figures, f)
 	}
 	slices.SortFunc(rule.figures, func(a, b formula) int { return slices.Index(names, a.name) - slices.Index(names, b.name) })
-	if len(rule.figures) == 0 || rule.figures[0].name != names[0] {
+	if len(rule.figures) == 0 || rule.figures[0].name != names[0] && rule.figures[0].measure != reading.WaitSum {
 		return nil, at.errorf("kind", "a %s row needs %s; add its PromQL", kind, names[0])
 	}
 	if err := rule.fillDefaults(doc.Match); err != nil {
@@ -133,6 +144,8 @@ func (doc ruleDoc) compile(pack string, at place) (*Rule, error) {
 	}
 	return rule, nil
 }
+
+func list(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
 
 func (r *Rule) fillDefaults(match string) (err error) {
 	lead := r.figures[0].parse()

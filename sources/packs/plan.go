@@ -14,9 +14,10 @@ import (
 )
 
 var (
-	usualServiceLabels = []string{"application", "service", "app", "app_kubernetes_io_name", "service_name", "k8s_app"}
+	// A collector or a Pushgateway passes on its clients' job and instance, which Prometheus then calls exported.
+	usualServiceLabels = []string{"application", "exported_job", "service", "app", "app_kubernetes_io_name", "service_name", "service.name", "k8s_app"}
 	namespaceLabels    = []string{"namespace", "kubernetes_namespace"}
-	instanceLabels     = []string{"cluster", "instance"}
+	instanceLabels     = []string{"cluster", "instance", "exported_instance"}
 	// Series that differ only in copyLabels are one target, scraped more than once.
 	copyLabels = []string{"job", "prometheus", "prometheus_replica", "replica", "__replica__", "receive_replica"}
 )
@@ -26,8 +27,13 @@ var proportions = []reading.Measure{
 	reading.LatencySum, reading.LatencyCount, reading.LatencyP99, reading.WaitSum, reading.WaitCount, reading.Hits, reading.Misses,
 }
 
-// chosenService holds a service's name where the server picks it from several labels.
-const chosenService = "spillway_service"
+const (
+	// These hold a name that the server picks from several labels.
+	chosenService   = "spillway_service"
+	chosenNamespace = "spillway_namespace"
+	// usual stands for the usual labels in a rule's own list.
+	usual = "usual"
+)
 
 // A Scope is what a source holds, and how it is to be asked.
 type Scope struct {
@@ -50,8 +56,11 @@ type Scope struct {
 	Matchers []*labels.Matcher
 }
 
+// held leaves out dotted names unless the source is known to have them, since older servers refuse them.
 func (s Scope) held(names []string) []string {
-	return slices.DeleteFunc(union(names), func(name string) bool { return s.Labels != nil && !s.Labels[name] })
+	return slices.DeleteFunc(union(names), func(name string) bool {
+		return !s.Labels[name] && (s.Labels != nil || strings.Contains(name, "."))
+	})
 }
 
 // A Query is the PromQL for one measure.
@@ -71,28 +80,45 @@ type Plan struct {
 	WantsWindow bool
 
 	scope Scope
-	// serviceLabels come best first, and identity keeps rows and instances apart.
-	serviceLabels, identity []string
+	// serviceLabels and namespaces come best first, and identity keeps rows and instances apart.
+	serviceLabels, namespaces, identity []string
+}
+
+func (r *Rule) hasUsualService() bool {
+	return len(r.serviceLabels) == 0 || slices.Contains(r.serviceLabels, usual)
 }
 
 // ServiceLabels returns the labels that may name the service of the rule's rows, best first.
 func (r *Rule) ServiceLabels(scope Scope) []string {
+	own := slices.DeleteFunc(slices.Clone(r.serviceLabels), func(label string) bool { return label == usual })
 	switch {
 	case r.tier != "":
 		return nil
-	case r.serviceLabel != "":
-		return []string{r.serviceLabel}
+	case !r.hasUsualService():
+		return scope.held(own)
 	case len(scope.ServiceLabels) == 0:
-		scope.ServiceLabels = usualServiceLabels
+		own = append(own, usualServiceLabels...)
 	}
-	candidates := scope.held(slices.Concat(scope.ServiceLabels, []string{"job"}))
-	return slices.DeleteFunc(candidates, func(label string) bool { return label == r.name.label })
+	taken := append(r.name.labels(), r.notService)
+	candidates := scope.held(slices.Concat(scope.ServiceLabels, own, []string{"job"}))
+	return slices.DeleteFunc(candidates, func(label string) bool { return slices.Contains(taken, label) })
+}
+
+// instanceLabels tell the rule's instances apart. Those that report one shared thing are copies of each other.
+func (r *Rule) instanceLabels() []string {
+	if r.shared {
+		return []string{"cluster"}
+	}
+	return instanceLabels
 }
 
 // Plan makes the rule's queries.
 func (r *Rule) Plan(scope Scope) *Plan {
-	p := &Plan{Rule: r, scope: scope, serviceLabels: r.ServiceLabels(scope)}
-	p.identity = union(scope.held(slices.Concat(namespaceLabels, instanceLabels, copyLabels)), p.serviceLabels, []string{r.name.label})
+	p := &Plan{Rule: r, scope: scope, serviceLabels: r.ServiceLabels(scope), namespaces: scope.held(namespaceLabels)}
+	if len(r.namespaceLabels) > 0 {
+		p.namespaces = scope.held(r.namespaceLabels)
+	}
+	p.identity = union(p.namespaces, scope.held(slices.Concat(instanceLabels, copyLabels)), p.serviceLabels, r.name.labels())
 	p.add(r.match, p.presence())
 	for i, f := range r.figures {
 		if p.canAsk(&f) {
@@ -111,12 +137,12 @@ func (r *Rule) Plan(scope Scope) *Plan {
 
 // PlanReporters makes plans that find the services that each instance has
 // reported on within the scope's Window.
-func (s Set) PlanReporters(scope Scope) []*Plan {
+func (rules Rules) PlanReporters(scope Scope) []*Plan {
 	var plans []*Plan
-	for _, rule := range s {
+	for _, rule := range rules {
 		if rule.tier == "" {
 			marker := &parser.MatrixSelector{VectorSelector: selectors(rule.match.parse())[0], Range: scope.Window}
-			reporters := &Rule{serviceLabel: rule.serviceLabel, match: rule.match}
+			reporters := &Rule{serviceLabels: rule.serviceLabels, notService: rule.notService, namespaceLabels: rule.namespaceLabels, match: rule.match}
 			reporters.match.text = aggregate(reading.Max, nil, call("last_over_time", marker)).String()
 			plans = append(plans, reporters.Plan(scope))
 		}
@@ -184,8 +210,7 @@ func (p *Plan) erratic(f formula) parser.Expr {
 // rollUp adds up each instance's series, takes one copy of each instance, and
 // then combines the instances.
 func (p *Plan) rollUp(m reading.Measure, expr parser.Expr) parser.Expr {
-	row := union(p.scope.held(namespaceLabels), []string{p.Rule.name.label})
-	identity := p.identity
+	row, identity := p.Rule.name.labels(), p.identity
 	if m == reading.LatencyP99 {
 		row, identity = union(row, []string{"le"}), union(identity, []string{"le"})
 	}
@@ -197,11 +222,21 @@ func (p *Plan) rollUp(m reading.Measure, expr parser.Expr) parser.Expr {
 	} else {
 		row = union(row, p.serviceLabels)
 	}
-	expr = aggregate(m.Rollup(), row, aggregate(reading.Max, union(row, p.scope.held(instanceLabels)), expr))
+	if p.choosesNamespace() {
+		expr, row = firstOf(expr, chosenNamespace, p.namespaces), union(row, []string{chosenNamespace})
+	} else {
+		row = union(p.namespaces, row)
+	}
+	expr = aggregate(m.Rollup(), row, aggregate(reading.Max, union(row, p.scope.held(p.Rule.instanceLabels())), expr))
 	if m == reading.LatencyP99 {
 		return call("histogram_quantile", number(0.99), expr)
 	}
 	return expr
+}
+
+// choosesNamespace is true where a series may have a proxy's namespace beside its service's.
+func (p *Plan) choosesNamespace() bool {
+	return len(p.Rule.namespaceLabels) > 0 && len(p.namespaces) > 1
 }
 
 // AddPeak adds the query for each row's worst instance, which a rollup would
@@ -224,11 +259,7 @@ func (p *Plan) AddPeak(parts []reading.Part) bool {
 func (r *Rule) Narrow(serviceLabels []string, keys []fleet.Key) []*labels.Matcher {
 	var services, names []string
 	for _, key := range keys {
-		name := strings.TrimSuffix(strings.TrimPrefix(key.Name, r.name.prefix), r.name.suffix)
-		services, names = append(services, key.Service), append(names, name)
-		if name == r.name.fallback {
-			names = append(names, "")
-		}
+		services, names = append(services, key.Service), append(names, key.Name)
 	}
 	var matchers []*labels.Matcher
 	for i, label := range serviceLabels {
@@ -238,8 +269,8 @@ func (r *Rule) Narrow(serviceLabels []string, keys []fleet.Key) []*labels.Matche
 			matchers = append(matchers, OneOf(label, services))
 		}
 	}
-	if r.name.label != "" {
-		matchers = append(matchers, OneOf(r.name.label, names))
+	if named := r.name.matcher(names); named != nil {
+		matchers = append(matchers, named)
 	}
 	return matchers
 }

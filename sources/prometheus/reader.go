@@ -50,7 +50,7 @@ type Reader struct {
 // A view is how the latest reading was taken.
 type view struct {
 	scope packs.Scope
-	rules packs.Set
+	rules packs.Rules
 	// ahead is how far the server's clock is ahead of ours.
 	ahead time.Duration
 }
@@ -100,7 +100,7 @@ func (r *Reader) Read(ctx context.Context) (reading.Reading, error) {
 	if err := r.readRows(ctx, v, now, &result); err != nil {
 		return reading.Reading{Interval: result.Interval}, err
 	}
-	result.At = asked
+	result.At, result.Unread = asked, r.survey.unread
 	if newest := clock[0].Value.F; newest > 0 {
 		r.noteLag(&result, max(now.Sub(time.UnixMilli(int64(newest*1000))), 0), v.scope.MaxAge)
 	}

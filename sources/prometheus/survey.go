@@ -30,7 +30,8 @@ const (
 type survey struct {
 	at              time.Time
 	metrics, labels map[string]bool
-	rules           packs.Set
+	rules           packs.Rules
+	unread          []string
 	// fastest and slowest are the scrape intervals of the jobs that matter; zero before a second scrape.
 	fastest, slowest time.Duration
 	// since is when the oldest of those samples was taken.
@@ -61,7 +62,12 @@ func (r *Reader) takeSurvey(ctx context.Context, now time.Time) (*survey, error)
 			return nil, err
 		}
 	}
-	if s.rules = r.set.Recognised(s.metrics); len(s.rules) == 0 {
+	for metric := range s.metrics {
+		if r.set.Resembles(metric) != "" {
+			s.unread = append(s.unread, metric)
+		}
+	}
+	if s.rules = r.set.Recognised(s.metrics, s.labels); len(s.rules) == 0 {
 		return s, nil
 	}
 	return s, r.findIntervals(ctx, s)

@@ -21,6 +21,8 @@ const (
 	halfFull        = 0.5
 	shortQueue      = 10
 	longQueue       = 100
+	// These waits judge a pool that reports nothing else.
+	longWait, criticalWait = 0.1, 1.0
 	// A queue is growing if it would double within doubling.
 	doubling = 10 * time.Minute
 )
@@ -125,7 +127,20 @@ func (ms *Measures) judgeBreaker() Verdict {
 	return verdict
 }
 
+func (ms *Measures) judgeWaits() Verdict {
+	switch wait := ratio(ms.Get(WaitSum), ms.Get(WaitCount)); {
+	case wait >= criticalWait:
+		return critical("waits of %.1fs", wait)
+	case wait >= longWait:
+		return degraded("waits of %.0fms", 1000*wait)
+	}
+	return ms.healthyGiven("no figures", WaitCount, WaitSum)
+}
+
 func (ms *Measures) judgePool() Verdict {
+	if !ms.Has(InUse) && !ms.Has(Limit) && !ms.Has(Waiters) && ms.Has(WaitSum) {
+		return ms.judgeWaits()
+	}
 	load, peak := ratio(ms.Get(InUse), ms.limit()), ms.Get(Peak)
 	each := ms.limit() / ms.Get(Instances)
 	waiters, timeouts := math.Round(ms.Get(Waiters)), ms.Get(Timeouts)

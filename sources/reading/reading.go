@@ -42,6 +42,8 @@ type Reading struct {
 	Flaw, Stale error
 	Notes       []string
 	Packs       []string
+	// Unread names the metrics that look like rows, but that no pack reads.
+	Unread []string
 }
 
 // ErraticHint explains rates that are unknown because their counters keep dropping.

@@ -90,18 +90,18 @@ func (r *Reader) loadLine(parser textparse.Parser, line []byte, t *tally) bool {
 	}
 	t.good++
 	name, _, _ := bytes.Cut(text, []byte("{"))
-	if _, wanted := r.metrics[string(bytes.TrimSpace(name))]; !wanted && len(name) > 0 {
+	if len(name) > 0 && !r.names.use(bytes.TrimSpace(name)).read {
 		return true
 	}
 	series := r.ring.Find(text)
 	if series == nil {
 		var set labels.Labels
 		parser.Labels(&set)
-		isCounter, wanted := r.metrics[set.Get(model.MetricNameLabel)]
-		if !wanted {
+		use := r.names.use([]byte(set.Get(model.MetricNameLabel)))
+		if !use.read {
 			return true
 		}
-		if series = r.ring.Create(text, set, isCounter, r.wasWhole); series == nil {
+		if series = r.ring.Create(text, set, use.asCounter, r.wasWhole); series == nil {
 			t.full = true
 			return true
 		}

@@ -33,9 +33,8 @@ type Target interface {
 // A Reader reads one Target. It is not safe for concurrent use.
 type Reader struct {
 	Target
-	set packs.Set
-	// metrics are those that are kept, with true for counters.
-	metrics  map[string]bool
+	set      packs.Set
+	names    names
 	scope    packs.Scope
 	interval time.Duration
 	depth    int
@@ -52,7 +51,7 @@ type Reader struct {
 
 // NewReader returns a reader of target. A saved file gives no rates.
 func NewReader(target Target, set packs.Set, scope packs.Scope, interval time.Duration) *Reader {
-	r := &Reader{Target: target, set: set, metrics: set.Metrics(), scope: scope, interval: cmp.Or(interval, defaultInterval)}
+	r := &Reader{Target: target, set: set, names: names{set: set}, scope: scope, interval: cmp.Or(interval, defaultInterval)}
 	r.depth = 1 + max(4, int(shortestWindow/max(r.interval, 100*time.Millisecond)))
 	if _, saved := target.(*File); saved {
 		r.depth = 1
@@ -74,6 +73,7 @@ func (r *Reader) Read(ctx context.Context) (reading.Reading, error) {
 		return result, err
 	}
 	r.evaluate(ctx, &result)
+	result.Unread = slices.Clip(r.names.unread)
 	if services := servicesOf(result.Parts); len(services) > 0 {
 		r.services, r.started = services, result.Parts[0].Get(reading.Started)
 	}
@@ -106,7 +106,7 @@ func (r *Reader) evaluate(ctx context.Context, result *reading.Reading) {
 	scope.Metrics, scope.Labels = r.ring.Names()
 	scope.Window = r.ring.Window()
 	answers := packs.Answers{}
-	for _, rule := range r.set.Recognised(scope.Metrics) {
+	for _, rule := range r.set.Recognised(scope.Metrics, scope.Labels) {
 		plan := rule.Plan(scope)
 		for _, query := range plan.Queries {
 			if _, asked := answers[query.PromQL]; asked {

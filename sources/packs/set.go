@@ -1,0 +1,87 @@
+package packs
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Set is some packs, in the order of their names.
+type Set []*Pack
+
+// Rules are those of one pack or more.
+type Rules []*Rule
+
+// Problems says which packs are left out, and why.
+func (s Set) Problems() []error {
+	var problems []error
+	for _, p := range s {
+		if p.Broken != nil {
+			problems = append(problems, fmt.Errorf("a pack is left out: %w", p.Broken))
+		}
+	}
+	return problems
+}
+
+func (p *Pack) mayRead(metric string) bool {
+	metric = underscored(metric)
+	return slices.ContainsFunc(p.prefixes, func(prefix string) bool { return strings.HasPrefix(metric, prefix) })
+}
+
+// Reads reports whether some pack reads a metric, and whether as a counter.
+func (s Set) Reads(metric string) (read, asCounter bool) {
+	for _, p := range s {
+		if p.mayRead(metric) {
+			counter, wanted := p.compiled().metrics[metric]
+			read, asCounter = read || wanted, asCounter || counter
+		}
+	}
+	return read, asCounter
+}
+
+// Metrics returns every metric that the set reads, and whether it is read as a counter.
+func (s Set) Metrics() map[string]bool {
+	var all Rules
+	for _, p := range s {
+		all = append(all, p.Rules()...)
+	}
+	return all.metrics()
+}
+
+func (rules Rules) metrics() map[string]bool {
+	isCounter := map[string]bool{}
+	for _, rule := range rules {
+		formulas := append([]formula{rule.match}, rule.figures...)
+		if rule.started != nil {
+			formulas = append(formulas, *rule.started)
+		}
+		for _, f := range formulas {
+			for _, metric := range f.metrics {
+				isCounter[metric] = isCounter[metric] || slices.Contains(f.counters, metric)
+			}
+		}
+	}
+	return isCounter
+}
+
+// Recognised returns the rules that could make a row from metrics and labels
+// with these names. Nil labels means any.
+func (s Set) Recognised(metrics, labels map[string]bool) Rules {
+	var found Rules
+	for _, p := range s {
+		for metric := range metrics {
+			if p.mayRead(metric) {
+				found = append(found, p.Rules()...)
+				break
+			}
+		}
+	}
+	return slices.DeleteFunc(found, func(r *Rule) bool { return !metrics[r.Marker()] || labels != nil && !r.canBeNamed(labels) })
+}
+
+func (r *Rule) canBeNamed(labels map[string]bool) bool {
+	if !r.hasUsualService() && r.tier == "" && !slices.ContainsFunc(r.serviceLabels, func(label string) bool { return labels[label] }) {
+		return false
+	}
+	return !slices.ContainsFunc(r.name, func(s slot) bool { return s.required && !labels[s.label] })
+}
