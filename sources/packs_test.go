@@ -77,6 +77,16 @@ var knownValues = wants{
 	"shop/queue/backend":     {"ok", figures{fleet.Depth: 8, fleet.Growth: 0}},
 	"shop/shed/denied":       {"degraded", figures{fleet.ShedRate: 100}},
 	"haproxy/shed/frontends": {"degraded", figures{fleet.ShedRate: 50}},
+
+	"http":                        {"degraded", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.LatencyMean: 0.2, fleet.LatencyP99: 0.99, fleet.ShedRate: 60}},
+	"http/traffic/requests":       {"degraded", nil},
+	"http/shed/requests 429":      {"degraded", nil},
+	"timed":                       {"critical", figures{fleet.RequestRate: 40, fleet.ErrorRatio: 0.3}},
+	"timed/traffic/requests":      {"critical", nil},
+	"statusless":                  {"ok", figures{fleet.RequestRate: 40, fleet.ErrorRatio: unknown}},
+	"statusless/traffic/requests": {"ok", nil},
+	"probed":                      {"ok", figures{fleet.RequestRate: 0}},
+	"probed/traffic/requests":     {"ok", nil},
 }
 
 func TestEveryPackGivesItsKnownValuesByScrapeAndThroughPrometheus(t *testing.T) {

@@ -27,6 +27,7 @@ var builtIn = []*Pack{
 	own("go-sql", "go_sql_", "db_sql_connection_"),
 	own("haproxy", "haproxy_"),
 	own("hikaricp", "hikaricp_"),
+	own("http", "http_requests_total", "http_request_duration_seconds"),
 	own("micrometer", "http_server_requests_", "http_client_requests_", "tomcat_", "executor_", "cache_"),
 	own("resilience4j", "resilience4j_"),
 }

@@ -1,0 +1,43 @@
+# The names that most hand-written HTTP middleware uses. Its labels vary, so the usual ones are all tried.
+version: 1
+let:
+  probe: '"prometheus|metrics|/metrics|/metrics/|/health|/healthz|/healthcheck|/livez|/readyz|/ready|/live|/ping"'
+  no_probe: handler!~$(probe), path!~$(probe), route!~$(probe), endpoint!~$(probe), exported_endpoint!~$(probe), url!~$(probe), uri!~$(probe)
+  no_429: code!="429", status!="429", status_code!="429", http_status!="429"
+  no_5xx: code!~"5..", status!~"5..", status_code!~"5..", http_status!~"5.."
+  no_status: code!~"[1-5]..", status!~"[1-5]..", status_code!~"[1-5]..", http_status!~"[1-5].."
+  served: $(no_probe), $(no_429)
+  counted: (http_requests_total unless http_requests_total{$(no_status)})
+  timed: (http_request_duration_seconds_count unless http_request_duration_seconds_count{$(no_status)})
+rows:
+  # The counter is preferred to the timer, and either with a status to both without.
+  - kind: traffic
+    name: requests
+    each:
+      - {count: http_requests_total, where: $(counted)}
+      - {count: http_request_duration_seconds_count, where: $(timed) unless on () $(counted)}
+    match: $(where)
+    requests: &served sum(rate($(count){$(served)}[1m])) or 0 * sum(irate($(count)[1m]))
+    errors: sum(rate($(count){$(no_probe)}[1m]) unless $(count){$(no_5xx)})
+    <<: &latency
+      latency_sum: sum(rate(http_request_duration_seconds_sum{$(served)}[1m]))
+      latency_count: sum(rate(http_request_duration_seconds_count{$(served)}[1m]))
+      latency_buckets: sum by (le) (rate(http_request_duration_seconds_bucket{$(served)}[1m]))
+
+  # With no status, the errors are unknown.
+  - kind: traffic
+    name: requests
+    each:
+      - {count: http_requests_total, better: $(counted) or $(timed)}
+      - {count: http_request_duration_seconds_count, better: http_requests_total or $(timed)}
+    match: $(count){$(no_status)} unless on () ($(better))
+    requests: *served
+    <<: *latency
+
+  - kind: shed
+    name: requests 429
+    each:
+      - {count: http_requests_total}
+      - {count: http_request_duration_seconds_count}
+    match: $(count) unless $(count){$(no_429)}
+    refused: sum(rate($(count)[1m]) unless $(count){$(no_429)})
