@@ -87,6 +87,26 @@ var knownValues = wants{
 	"statusless/traffic/requests": {"ok", nil},
 	"probed":                      {"ok", figures{fleet.RequestRate: 0}},
 	"probed/traffic/requests":     {"ok", nil},
+
+	"opentelemetry":                    {"degraded", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.LatencyMean: 0.2, fleet.LatencyP99: 0.495, fleet.ShedRate: 60}},
+	"opentelemetry/traffic/otel http":  {"degraded", nil},
+	"opentelemetry/shed/otel http 429": {"degraded", nil},
+	"opentelemetry/dependency/bank":    {"degraded", figures{fleet.RequestRate: 20, fleet.ErrorRatio: 0.1}},
+	"opentelemetry/pool/main":          {"degraded", figures{fleet.InUse: 20, fleet.Limit: 40, fleet.Waiters: 0, fleet.TimeoutRate: 4, fleet.WaitTime: 0.1}},
+	"earlier":                          {"ok", figures{fleet.RequestRate: 100, fleet.ErrorRatio: 0, fleet.LatencyMean: 0.04}},
+	"earlier/traffic/otel http":        {"ok", nil},
+	"earlier/pool/old":                 {"ok", figures{fleet.InUse: 4, fleet.Limit: unlimited, fleet.WaitTime: 0.005}},
+
+	"grpc":                      {"degraded", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.LatencyMean: 0.2, fleet.TimeoutRate: 8, fleet.ShedRate: 60}},
+	"grpc/traffic/grpc":         {"degraded", nil},
+	"grpc/shed/grpc exhausted":  {"degraded", nil},
+	"grpc/dependency/shop.Bank": {"degraded", figures{fleet.RequestRate: 20, fleet.ErrorRatio: 0.1}},
+	"java":                      {"degraded", figures{fleet.RequestRate: 20, fleet.ErrorRatio: 0.1}},
+	"java/traffic/grpc":         {"degraded", nil},
+	"native":                    {"ok", figures{fleet.RequestRate: 20, fleet.ErrorRatio: 0}},
+	"native/traffic/grpc":       {"ok", nil},
+	"numbered":                  {"degraded", figures{fleet.RequestRate: 20, fleet.ErrorRatio: 0.1, fleet.LatencyMean: 0.05}},
+	"numbered/traffic/grpc":     {"degraded", nil},
 }
 
 func TestEveryPackGivesItsKnownValuesByScrapeAndThroughPrometheus(t *testing.T) {

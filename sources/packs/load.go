@@ -25,10 +25,12 @@ var builtIn = []*Pack{
 	own("envoy", "envoy_"),
 	own("gate", "spillway_gate_"),
 	own("go-sql", "go_sql_", "db_sql_connection_"),
+	own("grpc", "grpc_server_", "grpc_client_", "rpc_server_", "rpc_client_"),
 	own("haproxy", "haproxy_"),
 	own("hikaricp", "hikaricp_"),
 	own("http", "http_requests_total", "http_request_duration_seconds"),
 	own("micrometer", "http_server_requests_", "http_client_requests_", "tomcat_", "executor_", "cache_"),
+	own("opentelemetry", "http_server_request_duration", "http_server_duration", "http_client_request_duration", "http_client_duration", "db_client_connection"),
 	own("resilience4j", "resilience4j_"),
 }
 
