@@ -107,6 +107,23 @@ var knownValues = wants{
 	"native/traffic/grpc":       {"ok", nil},
 	"numbered":                  {"degraded", figures{fleet.RequestRate: 20, fleet.ErrorRatio: 0.1, fleet.LatencyMean: 0.05}},
 	"numbered/traffic/grpc":     {"degraded", nil},
+
+	// The caller's sidecar, the service's sidecar and its middleware all report these requests, and the last two its 429s.
+	"meshed":                         {"degraded", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.LatencyMean: 0.2, fleet.ShedRate: 70}},
+	"meshed/traffic/istio":           {"degraded", nil},
+	"meshed/traffic/requests":        {"ok", figures{fleet.RequestRate: 160}},
+	"meshed/shed/istio 429":          {"degraded", figures{fleet.ShedRate: 60}},
+	"meshed/shed/requests 429":       {"degraded", figures{fleet.ShedRate: 60}},
+	"meshed/shed/istio overflow":     {"degraded", figures{fleet.ShedRate: 10}},
+	"front":                          {"degraded", figures{fleet.RequestRate: unknown}},
+	"front/dependency/meshed":        {"degraded", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.TimeoutRate: 20}},
+	"front/shed/calls to meshed":     {"degraded", figures{fleet.ShedRate: 40}},
+	"front/pool/outbound|80||meshed": {"ok", figures{fleet.InUse: 6, fleet.Limit: unlimited}},
+
+	"emoji":                  {"degraded", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.LatencyMean: 0.2, fleet.ShedRate: 60}},
+	"emoji/traffic/linkerd":  {"degraded", nil},
+	"emoji/shed/linkerd 429": {"degraded", nil},
+	"emoji/dependency/votes": {"ok", figures{fleet.RequestRate: 40, fleet.ErrorRatio: 0}},
 }
 
 func TestEveryPackGivesItsKnownValuesByScrapeAndThroughPrometheus(t *testing.T) {

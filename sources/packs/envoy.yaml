@@ -1,4 +1,5 @@
 # Envoy's /stats/prometheus. Its own admin and control-plane traffic is left out.
+# Istio's sidecars say cluster_name. Their calls and overflows are in the istio pack, so only their limits are read here.
 version: 1
 rows:
   - kind: traffic
@@ -26,8 +27,9 @@ rows:
 
   # Envoy's breakers are limits, whose gauges can flip between scrapes; overflows tell what they missed.
   - kind: breaker
-    name: "{envoy_cluster_name}"
-    match: envoy_cluster_circuit_breakers_default_rq_open{envoy_cluster_name!~"xds.grpc|xds_cluster"}
+    name: "{$(cluster)}"
+    each: &clusters [{cluster: envoy_cluster_name}, {cluster: cluster_name}]
+    match: envoy_cluster_circuit_breakers_default_rq_open{$(cluster)!~"xds.grpc|xds_cluster"}
     open: >
       max(envoy_cluster_circuit_breakers_default_rq_open > 0 or envoy_cluster_circuit_breakers_default_rq_pending_open > 0
       or envoy_cluster_circuit_breakers_default_cx_open > 0 or envoy_cluster_circuit_breakers_default_cx_pool_open > 0
@@ -52,21 +54,24 @@ rows:
 
   # The limits are known only with track_remaining.
   - kind: pool
-    name: "{envoy_cluster_name}"
-    match: envoy_cluster_upstream_rq_active{envoy_cluster_name!~"xds.grpc|xds_cluster"}
+    name: "{$(cluster)}"
+    each: *clusters
+    match: envoy_cluster_upstream_rq_active{$(cluster)!~"xds.grpc|xds_cluster"}
     in_use: envoy_cluster_upstream_rq_active
     limit: envoy_cluster_upstream_rq_active + envoy_cluster_circuit_breakers_default_remaining_rq
     waiters: envoy_cluster_upstream_rq_pending_active
 
   - kind: pool
-    name: "{envoy_cluster_name} connections"
-    match: envoy_cluster_circuit_breakers_default_remaining_cx{envoy_cluster_name!~"xds.grpc|xds_cluster"}
+    name: "{$(cluster)} connections"
+    each: *clusters
+    match: envoy_cluster_circuit_breakers_default_remaining_cx{$(cluster)!~"xds.grpc|xds_cluster"}
     in_use: envoy_cluster_upstream_cx_active
     limit: envoy_cluster_upstream_cx_active + envoy_cluster_circuit_breakers_default_remaining_cx
     waiters: envoy_cluster_upstream_rq_pending_active
 
   - kind: queue
-    name: "{envoy_cluster_name}"
-    match: envoy_cluster_upstream_rq_pending_active{envoy_cluster_name!~"xds.grpc|xds_cluster"}
+    name: "{$(cluster)}"
+    each: *clusters
+    match: envoy_cluster_upstream_rq_pending_active{$(cluster)!~"xds.grpc|xds_cluster"}
     depth: envoy_cluster_upstream_rq_pending_active
     limit: envoy_cluster_upstream_rq_pending_active + envoy_cluster_circuit_breakers_default_remaining_pending

@@ -29,6 +29,8 @@ var builtIn = []*Pack{
 	own("haproxy", "haproxy_"),
 	own("hikaricp", "hikaricp_"),
 	own("http", "http_requests_total", "http_request_duration_seconds"),
+	own("istio", "istio_request"),
+	own("linkerd", "response_total", "response_latency_ms"),
 	own("micrometer", "http_server_requests_", "http_client_requests_", "tomcat_", "executor_", "cache_"),
 	own("opentelemetry", "http_server_request_duration", "http_server_duration", "http_client_request_duration", "http_client_duration", "db_client_connection"),
 	own("resilience4j", "resilience4j_"),
