@@ -120,6 +120,27 @@ var knownValues = wants{
 	"front/shed/calls to meshed":     {"degraded", figures{fleet.ShedRate: 40}},
 	"front/pool/outbound|80||meshed": {"ok", figures{fleet.InUse: 6, fleet.Limit: unlimited}},
 
+	"storefront":                  {"degraded", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.LatencyMean: 0.2, fleet.ShedRate: 60}},
+	"storefront/traffic/ingress":  {"degraded", figures{fleet.TimeoutRate: 20}},
+	"storefront/traffic/requests": {"ok", figures{fleet.RequestRate: 160}},
+	"storefront/shed/ingress 429": {"degraded", nil},
+	"blog":                        {"ok", figures{fleet.RequestRate: 10}},
+	"blog/traffic/ingress":        {"ok", nil},
+
+	"nginx":                          {"degraded", figures{fleet.RequestRate: 200, fleet.ErrorRatio: unknown}},
+	"nginx/traffic/nginx":            {"ok", nil},
+	"nginx/shed/dropped connections": {"degraded", figures{fleet.ShedRate: 20}},
+	"nginx/shed/api rate limit":      {"degraded", figures{fleet.ShedRate: 6}},
+	"plus":                           {"degraded", figures{fleet.RequestRate: 100, fleet.ErrorRatio: 0.1, fleet.HealthyServers: 1, fleet.Servers: 2}},
+	"plus/traffic/nginx plus":        {"degraded", nil},
+	"plus/pool/upstream servers":     {"ok", figures{fleet.InUse: 8, fleet.Limit: 20}},
+
+	"traefik":                    {"degraded", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.ShedRate: 60}},
+	"traefik/traffic/traefik":    {"degraded", nil},
+	"traefik/shed/traefik 429":   {"degraded", nil},
+	"web@docker":                 {"degraded", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.LatencyMean: 0.2, fleet.HealthyServers: 1, fleet.Servers: 2}},
+	"web@docker/traffic/traefik": {"degraded", nil},
+
 	"emoji":                  {"degraded", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.LatencyMean: 0.2, fleet.ShedRate: 60}},
 	"emoji/traffic/linkerd":  {"degraded", nil},
 	"emoji/shed/linkerd 429": {"degraded", nil},

@@ -29,11 +29,14 @@ var builtIn = []*Pack{
 	own("haproxy", "haproxy_"),
 	own("hikaricp", "hikaricp_"),
 	own("http", "http_requests_total", "http_request_duration_seconds"),
+	own("ingress-nginx", "nginx_ingress_controller_"),
 	own("istio", "istio_request"),
 	own("linkerd", "response_total", "response_latency_ms"),
 	own("micrometer", "http_server_requests_", "http_client_requests_", "tomcat_", "executor_", "cache_"),
+	own("nginx", "nginx_http_", "nginx_connections_", "nginxplus_"),
 	own("opentelemetry", "http_server_request_duration", "http_server_duration", "http_client_request_duration", "http_client_duration", "db_client_connection"),
 	own("resilience4j", "resilience4j_"),
+	own("traefik", "traefik_"),
 }
 
 // A Pack is one file's rules, named by the file's stem.

@@ -1,0 +1,33 @@
+# nginx-prometheus-exporter. Open-source nginx reports no statuses and no latency.
+version: 1
+rows:
+  - kind: traffic
+    name: nginx
+    requests: rate(nginx_http_requests_total[1m])
+
+  # Connections are dropped at worker_connections. The "waiting" ones are idle, not queued.
+  - kind: shed
+    name: dropped connections
+    refused: clamp_min(rate(nginx_connections_accepted[1m]) - rate(nginx_connections_handled[1m]), 0)
+
+  # NGINX Plus. A server's state is 1 when it is up, and 3 when it has been set down on purpose.
+  - kind: traffic
+    name: nginx plus
+    service_label: upstream
+    match: nginxplus_upstream_server_state
+    requests: sum(rate(nginxplus_upstream_server_responses[1m]))
+    errors: sum(rate(nginxplus_upstream_server_responses{code="5xx"}[1m]))
+    healthy_servers: sum(nginxplus_upstream_server_state == bool 1)
+    servers: sum(nginxplus_upstream_server_state != bool 3)
+
+  - kind: pool
+    name: upstream servers
+    service_label: upstream
+    in_use: nginxplus_upstream_server_active
+    limit: >
+      sum((nginxplus_upstream_server_limit > 0 or nginxplus_upstream_server_limit + Inf)
+      and nginxplus_upstream_server_state <= 2)
+
+  - kind: shed
+    name: "{zone} rate limit"
+    refused: rate(nginxplus_limit_request_rejected[1m])
