@@ -1,5 +1,5 @@
-# HAProxy 2.4 and later, by its built-in exporter or its stats socket. Each
-# backend that has servers is a service.
+# HAProxy, by its built-in exporter or its stats socket. Each backend that has servers is a service.
+# Before 2.4 a status was a number: 0 down, 1 up, 2 maint, 3 drain, 4 nolb. In 2.0 the means had http_ in their names.
 version: 1
 started: haproxy_process_start_time_seconds
 rows:
@@ -20,11 +20,12 @@ rows:
       or sum(rate(haproxy_backend_connection_errors_total[1m]))
     # HAProxy keeps only means, of the last 1,024 requests. Each balancer's is weighted by its traffic.
     latency_sum: >
-      (haproxy_backend_queue_time_average_seconds + haproxy_backend_response_time_average_seconds)
+      (haproxy_backend_queue_time_average_seconds + haproxy_backend_response_time_average_seconds
+      or haproxy_backend_http_queue_time_average_seconds + haproxy_backend_http_response_time_average_seconds)
       * rate(haproxy_backend_sessions_total[1m])
     latency_count: rate(haproxy_backend_sessions_total[1m])
-    healthy_servers: sum(haproxy_server_status{state="UP"})
-    servers: sum(1 - haproxy_server_status{state="MAINT"})
+    healthy_servers: sum(haproxy_server_status{state="UP"}) or sum(haproxy_server_status{state=""} == bool 1)
+    servers: sum(1 - haproxy_server_status{state="MAINT"}) or sum(haproxy_server_status{state=""} != bool 2)
 
   # The backend's own limit_sessions is fullconn, which limits nothing.
   - kind: pool
@@ -33,7 +34,7 @@ rows:
     in_use: haproxy_server_current_sessions
     limit: >
       sum((haproxy_server_limit_sessions > 0 or haproxy_server_current_sessions + Inf)
-      and on (server) haproxy_server_status{state=~"UP|DRAIN|NOLB"} == 1)
+      and on (server) (haproxy_server_status{state=~"UP|DRAIN|NOLB|"} == 1 or haproxy_server_status{state=""} > 2))
     waiters: &queued sum(haproxy_backend_current_queue) + sum(haproxy_server_current_queue)
 
   - kind: queue
@@ -55,7 +56,7 @@ rows:
     tier: haproxy
     match: haproxy_frontend_requests_denied_total{proxy!=""}
     refused: >
-      clamp_min(sum(rate(haproxy_frontend_requests_denied_total[1m]))
+      clamp_min(sum(rate(haproxy_frontend_requests_denied_total{proxy!=""}[1m]))
       - (sum(rate(haproxy_backend_requests_denied_total[1m]) and on (proxy) haproxy_server_current_sessions)
       or 0 * sum(haproxy_frontend_requests_denied_total)), 0)
       + (sum(rate(haproxy_frontend_denied_connections_total[1m]) + rate(haproxy_frontend_denied_sessions_total[1m]))

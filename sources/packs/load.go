@@ -27,6 +27,7 @@ var builtIn = []*Pack{
 	own("go-sql", "go_sql_", "db_sql_connection_"),
 	own("grpc", "grpc_server_", "grpc_client_", "rpc_server_", "rpc_client_"),
 	own("haproxy", "haproxy_"),
+	own("haproxy-exporter", "haproxy_"),
 	own("hikaricp", "hikaricp_"),
 	own("http", "http_requests_total", "http_request_duration_seconds"),
 	own("ingress-nginx", "nginx_ingress_controller_"),
