@@ -159,6 +159,31 @@ var knownValues = wants{
 	"emoji/traffic/linkerd":  {"degraded", nil},
 	"emoji/shed/linkerd 429": {"degraded", nil},
 	"emoji/dependency/votes": {"ok", figures{fleet.RequestRate: 40, fleet.ErrorRatio: 0}},
+
+	"pgbouncer":                   {"critical", nil},
+	"pgbouncer/pool/orders/web":   {"critical", figures{fleet.InUse: 40, fleet.Limit: 40, fleet.Waiters: 18}},
+	"pgbouncer/pool/orders/batch": {"ok", figures{fleet.InUse: 2, fleet.Limit: 40}},
+	"pgbouncer/pool/reports/web":  {"ok", figures{fleet.InUse: 6, fleet.Limit: unlimited}},
+	"pgbouncer/pool/clients":      {"ok", figures{fleet.InUse: 80, fleet.Limit: 200}},
+
+	// Both instances report the same queues, so these are not doubled. Nodes' totals are.
+	"rabbitmq":                   {"degraded", nil},
+	"rabbitmq/queue/mail":        {"degraded", figures{fleet.Depth: 500, fleet.Limit: unknown, fleet.Growth: 0}},
+	"rabbitmq/queue/eu/mail":     {"ok", figures{fleet.Depth: 12}},
+	"totals":                     {"ok", nil},
+	"totals/queue/all queues":    {"ok", figures{fleet.Depth: 60}},
+	"kafka":                      {"degraded", nil},
+	"kafka/queue/billing/orders": {"degraded", figures{fleet.Depth: 500, fleet.Limit: unknown, fleet.Growth: 0}},
+	"kafka/queue/search/orders":  {"ok", figures{fleet.Depth: 7, fleet.Growth: 0}},
+
+	"kubernetes":                              {"critical", figures{fleet.RequestRate: 200, fleet.ErrorRatio: 0.1, fleet.ShedRate: 60}},
+	"kubernetes/traffic/apiserver":            {"degraded", nil},
+	"kubernetes/pool/workload-low":            {"critical", figures{fleet.InUse: 100, fleet.Limit: 100, fleet.Waiters: 16}},
+	"kubernetes/pool/unused":                  {"ok", figures{fleet.InUse: 0, fleet.Limit: 60}},
+	"kubernetes/pool/older":                   {"ok", figures{fleet.InUse: 8, fleet.Limit: 80}},
+	"kubernetes/queue/workload-low":           {"ok", figures{fleet.Depth: 16}},
+	"kubernetes/queue/deployment":             {"ok", figures{fleet.Depth: 12}},
+	"kubernetes/shed/workload-low queue-full": {"degraded", nil},
 }
 
 func TestEveryPackGivesItsKnownValuesByScrapeAndThroughPrometheus(t *testing.T) {

@@ -1,0 +1,41 @@
+# The API server, its priority and fairness, and the work queues of any controller.
+version: 1
+let:
+  limited: priority_level!="exempt"
+  served: code!="429", subresource!~"/?(healthz|livez|readyz).*"
+  # A level has no series of seats or of queued requests until its first request.
+  none: 0 * sum(apiserver_flowcontrol_$(limit))
+rows:
+  - kind: traffic
+    name: apiserver
+    match: apiserver_request_total
+    requests: sum(rate(apiserver_request_total{$(served)}[1m])) or 0 * sum(irate(apiserver_request_total[1m]))
+    errors: sum(rate(apiserver_request_total{$(served), code=~"5.."}[1m]))
+
+  # Levels borrow seats from each other, so the current limit is the one that binds. Before 1.26 they could not.
+  - kind: pool
+    name: "{priority_level}"
+    each:
+      - {limit: current_limit_seats, but: ""}
+      - {limit: request_concurrency_limit, but: unless apiserver_flowcontrol_current_limit_seats}
+    match: apiserver_flowcontrol_$(limit){$(limited)} $(but)
+    in_use: >
+      sum(apiserver_flowcontrol_current_executing_seats) or sum(apiserver_flowcontrol_request_concurrency_in_use)
+      or sum(apiserver_flowcontrol_current_executing_requests) or $(none)
+    limit: apiserver_flowcontrol_$(limit)
+    waiters: sum(apiserver_flowcontrol_current_inqueue_requests) or $(none)
+    wait_sum: sum(rate(apiserver_flowcontrol_request_wait_duration_seconds_sum[1m]))
+    wait_count: sum(rate(apiserver_flowcontrol_request_wait_duration_seconds_count[1m]))
+
+  - kind: queue
+    name: "{priority_level}"
+    depth: apiserver_flowcontrol_current_inqueue_requests{$(limited)}
+
+  # A request whose caller gave up was not refused.
+  - kind: shed
+    name: "{priority_level} {reason}"
+    refused: sum(rate(apiserver_flowcontrol_rejected_requests_total{reason!="cancelled"}[1m]))
+
+  - kind: queue
+    name: "{name}"
+    depth: workqueue_depth
