@@ -184,6 +184,29 @@ var knownValues = wants{
 	"kubernetes/queue/workload-low":           {"ok", figures{fleet.Depth: 16}},
 	"kubernetes/queue/deployment":             {"ok", figures{fleet.Depth: 12}},
 	"kubernetes/shed/workload-low queue-full": {"degraded", nil},
+
+	"opossum":                      {"degraded", nil},
+	"opossum/breaker/bank":         {"open", figures{fleet.OpenInstances: 2, fleet.ShedRate: 80}},
+	"opossum/breaker/recovered":    {"closed", figures{fleet.RequestRate: 20, fleet.ErrorRatio: 0.1, fleet.LatencyMean: 0.05}},
+	"opossum/breaker/silent":       {"unknown", figures{fleet.OpenInstances: unknown}},
+	"opossum/breaker/never opened": {"closed", figures{fleet.OpenInstances: 0}},
+	"opossum/shed/bank":            {"degraded", figures{fleet.ShedRate: 80}},
+	"opossum/shed/recovered":       {"degraded", figures{fleet.ShedRate: 10}},
+
+	"polly":                       {"degraded", nil},
+	"polly/breaker/bank":          {"open", figures{fleet.OpenInstances: 2, fleet.ShedRate: 80}},
+	"polly/breaker/http stock":    {"closed", figures{fleet.OpenInstances: 0}},
+	"polly/breaker/probing":       {"unknown", nil},
+	"polly/breaker/masked":        {"unknown", nil},
+	"polly/dependency/bank":       {"ok", figures{fleet.RequestRate: 0}},
+	"polly/dependency/http stock": {"degraded", figures{fleet.RequestRate: 20, fleet.ErrorRatio: 0.1, fleet.LatencyMean: 0.05, fleet.TimeoutRate: 2}},
+	"polly/dependency/masked":     {"ok", nil},
+	"polly/shed/bank":             {"degraded", figures{fleet.ShedRate: 80}},
+
+	"node":                 {"degraded", nil},
+	"node/pool/event loop": {"degraded", figures{fleet.WaitTime: 0.3, fleet.InUse: unknown}},
+	"idle":                 {"ok", nil},
+	"idle/pool/event loop": {"ok", figures{fleet.WaitTime: 0}},
 }
 
 func TestEveryPackGivesItsKnownValuesByScrapeAndThroughPrometheus(t *testing.T) {
