@@ -18,6 +18,7 @@ import (
 	"github.com/spillway-console/spillway/internal/txn"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/runbooks"
+	"github.com/spillway-console/spillway/sources"
 )
 
 // A checkup is what doctor found.
@@ -27,10 +28,12 @@ type checkup struct {
 	Sources  []sourceJSON `json:"sources"`
 	Services int          `json:"services"`
 	// Rows counts the rows of each kind.
-	Rows     map[fleet.Kind]int `json:"rows"`
-	Runbooks []wire.Offer       `json:"runbooks"`
-	Missing  []agent.Advice     `json:"missing"`
-	Logs     logsCheckup        `json:"logs"`
+	Rows        map[fleet.Kind]int `json:"rows"`
+	Runbooks    []wire.Offer       `json:"runbooks"`
+	Missing     []agent.Advice     `json:"missing"`
+	BrokenPacks []string           `json:"broken_packs"`
+	Unread      []unreadJSON       `json:"unrecognised"`
+	Logs        logsCheckup        `json:"logs"`
 	// Doubts are names in the config that match nothing.
 	Doubts []string `json:"doubts"`
 }
@@ -84,6 +87,7 @@ func examine(cmd *cobra.Command, cfg config.Config) (checkup, error) {
 		return c, usagef("%w", err)
 	}
 	c.Sources = mapped(snapshot.Sources, sourceOf)
+	c.BrokenPacks, c.Unread = mapped(sources.Packs().Problems(), error.Error), unreadOf(snapshot)
 	c.Services = len(snapshot.Services)
 	for kind, rows := range snapshot.Rows {
 		c.Rows[kind] = len(rows)
@@ -119,6 +123,10 @@ func (c checkup) print(w io.Writer) {
 	}
 	section(w, "Sources")
 	c.printSources(w)
+	for _, problem := range c.BrokenPacks {
+		say(w, "  %s", problem)
+	}
+	printUnread(w, c.Unread)
 	section(w, "Runbooks")
 	c.printRunbooks(w)
 	section(w, "Logs")
@@ -152,7 +160,7 @@ func (c checkup) printSources(w io.Writer) {
 	}
 	for _, s := range c.Sources {
 		say(w, "  %-8s %s", s.State, inEnv(s.Env, s.Kind+" "+s.Name))
-		lines := s.Notes
+		lines := slices.DeleteFunc(s.Notes, func(note string) bool { return slices.Contains(c.BrokenPacks, note) })
 		if s.Error != nil {
 			lines = append([]string{*s.Error}, lines...)
 		}

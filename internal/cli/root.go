@@ -48,7 +48,7 @@ func rootCommand() *cobra.Command {
 		doctorCommand(), agentCommand(), privateAgentCommand(),
 		statusCommand(), txnCommand(), gateCommand(), demoCommand(),
 	)
-	root.AddCommand(append(steerCommands(), runbooksCommand())...)
+	root.AddCommand(append(steerCommands(), runbooksCommand(), packsCommand())...)
 	addConsole(root)
 	return root
 }
