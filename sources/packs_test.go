@@ -1,8 +1,10 @@
 package sources
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -203,10 +205,12 @@ var knownValues = wants{
 	"polly/dependency/masked":     {"ok", nil},
 	"polly/shed/bank":             {"degraded", figures{fleet.ShedRate: 80}},
 
-	"node":                 {"degraded", nil},
-	"node/pool/event loop": {"degraded", figures{fleet.WaitTime: 0.3, fleet.InUse: unknown}},
-	"idle":                 {"ok", nil},
-	"idle/pool/event loop": {"ok", figures{fleet.WaitTime: 0}},
+	"node":                   {"degraded", nil},
+	"node/pool/event loop":   {"degraded", figures{fleet.WaitTime: 0.3, fleet.InUse: unknown}},
+	"uneven":                 {"degraded", nil},
+	"uneven/pool/event loop": {"degraded", figures{fleet.WaitTime: 0.075}},
+	"idle":                   {"ok", nil},
+	"idle/pool/event loop":   {"ok", figures{fleet.WaitTime: 0}},
 }
 
 func TestEveryPackGivesItsKnownValuesByScrapeAndThroughPrometheus(t *testing.T) {
@@ -232,6 +236,9 @@ func TestEveryPackGivesItsKnownValuesByScrapeAndThroughPrometheus(t *testing.T) 
 		t.Run(name, func(t *testing.T) {
 			w := watch(t, []config.Environment{{Sources: sources, Interval: time.Second}})
 			testbed.Eventually(t, func() error { return knownValues.checkAll(w.Snapshot()) })
+			if !slices.ContainsFunc(w.Snapshot().Sources, func(s fleet.Source) bool { return slices.Equal(s.Unread, []string{"mail_queue_length"}) }) {
+				t.Errorf("no source lists just the one home-made queue as unread: %+v", w.Snapshot().Sources)
+			}
 			if name != "both" {
 				checkDetails(t, w)
 			}
@@ -242,10 +249,7 @@ func TestEveryPackGivesItsKnownValuesByScrapeAndThroughPrometheus(t *testing.T) 
 func checkDetails(t *testing.T, w *Watcher) {
 	for _, rows := range w.Snapshot().Rows {
 		for _, row := range rows {
-			instances := 2
-			if row.Service == "kafka" || row.Service == "rabbitmq" {
-				instances = 1
-			}
+			instances := cmp.Or(map[string]int{"kafka": 1, "rabbitmq": 1, "uneven": 4}[row.Service], 2)
 			detail, err := w.Detail(t.Context(), row.Key)
 			if err != nil || len(detail.Instances) != instances || len(detail.Queries) < 2 {
 				t.Errorf("%v has %d instances and %d queries: %v", row.Key, len(detail.Instances), len(detail.Queries), err)

@@ -115,8 +115,13 @@ func (c collector) owner(series labels.Labels) owner {
 	return o
 }
 
+// instanceOf keeps two scraped targets apart even if their series have the same cluster.
 func (c collector) instanceOf(series labels.Labels) string {
-	return cmp.Or(joined(series, c.instances), c.instance)
+	named := joined(series, c.instances)
+	if named != "" && c.instance != "" && !series.Has("instance") {
+		return named + "/" + c.instance
+	}
+	return cmp.Or(named, c.instance)
 }
 
 func joined(series labels.Labels, names []string) (all string) {
@@ -169,7 +174,7 @@ func (c collector) finish(part *reading.Part) {
 			}
 		}
 	}
-	if used, of, ok := reading.Load(part.Kind); ok && part.Get(reading.Instances) == 1 && part.Get(of) > 0 && part.Has(used) {
+	if used, of, ok := c.Rule.load(); ok && part.Get(reading.Instances) == 1 && part.Get(of) > 0 && part.Has(used) {
 		part.Set(reading.Peak, part.Get(used)/part.Get(of))
 	}
 }

@@ -169,5 +169,13 @@ func (r *Rule) figure(m reading.Measure) *formula {
 	return nil
 }
 
+// load names the ratio by which one instance is worse than another.
+func (r *Rule) load() (used, of reading.Measure, ok bool) {
+	if len(r.figures) > 0 && r.figures[0].measure == reading.WaitSum {
+		return reading.WaitSum, reading.WaitCount, true
+	}
+	return reading.Load(r.Kind)
+}
+
 // Marker is the metric by which the rule's library is recognised.
 func (r *Rule) Marker() string { return r.match.metrics[0] }

@@ -242,7 +242,7 @@ func (p *Plan) choosesNamespace() bool {
 // AddPeak adds the query for each row's worst instance, which a rollup would
 // hide. It reports false, and adds nothing, where parts show no need of it.
 func (p *Plan) AddPeak(parts []reading.Part) bool {
-	used, of, ok := reading.Load(p.Rule.Kind)
+	used, of, ok := p.Rule.load()
 	if !ok || !p.canAsk(p.Rule.figure(used)) || !p.canAsk(p.Rule.figure(of)) ||
 		!slices.ContainsFunc(parts, func(part reading.Part) bool { return part.Get(reading.Instances) > 1 && part.Get(used) > 0 }) {
 		return false
@@ -250,7 +250,11 @@ func (p *Plan) AddPeak(parts []reading.Part) bool {
 	each := func(m reading.Measure) parser.Expr {
 		return aggregate(reading.Sum, p.identity, p.perInstance(*p.Rule.figure(m)))
 	}
-	p.add(formula{name: "worst instance", measure: reading.Peak}, binary(each(used), parser.DIV, binary(each(of), parser.GTR, number(0))))
+	worst := binary(each(used), parser.DIV, binary(each(of), parser.GTR, number(0)))
+	if used == reading.WaitSum {
+		worst = binary(worst, parser.MUL, number(p.Rule.unit))
+	}
+	p.add(formula{name: "worst instance", measure: reading.Peak}, worst)
 	return true
 }
 

@@ -133,6 +133,8 @@ func (ms *Measures) judgeWaits() Verdict {
 		return critical("waits of %.1fs", wait)
 	case wait >= longWait:
 		return degraded("waits of %.0fms", 1000*wait)
+	case ms.Get(Peak) >= longWait:
+		return degraded("waits of %.0fms on one instance", 1000*ms.Get(Peak))
 	}
 	return ms.healthyGiven("no figures", WaitCount, WaitSum)
 }
