@@ -28,8 +28,10 @@ rows:
   # Envoy's breakers are limits, whose gauges can flip between scrapes; overflows tell what they missed.
   - kind: breaker
     name: "{$(cluster)}"
-    each: &clusters [{cluster: envoy_cluster_name}, {cluster: cluster_name}]
-    match: envoy_cluster_circuit_breakers_default_rq_open{$(cluster)!~"xds.grpc|xds_cluster"}
+    each: &clusters
+      - {cluster: envoy_cluster_name, own: xds.grpc|xds_cluster}
+      - {cluster: cluster_name, own: xds-grpc|sds-grpc|prometheus_stats|agent|zipkin|BlackHoleCluster}
+    match: envoy_cluster_circuit_breakers_default_rq_open{$(cluster)!~"$(own)"}
     open: >
       max(envoy_cluster_circuit_breakers_default_rq_open > 0 or envoy_cluster_circuit_breakers_default_rq_pending_open > 0
       or envoy_cluster_circuit_breakers_default_cx_open > 0 or envoy_cluster_circuit_breakers_default_cx_pool_open > 0
@@ -56,7 +58,7 @@ rows:
   - kind: pool
     name: "{$(cluster)}"
     each: *clusters
-    match: envoy_cluster_upstream_rq_active{$(cluster)!~"xds.grpc|xds_cluster"}
+    match: envoy_cluster_upstream_rq_active{$(cluster)!~"$(own)"}
     in_use: envoy_cluster_upstream_rq_active
     limit: envoy_cluster_upstream_rq_active + envoy_cluster_circuit_breakers_default_remaining_rq
     waiters: envoy_cluster_upstream_rq_pending_active
@@ -64,7 +66,7 @@ rows:
   - kind: pool
     name: "{$(cluster)} connections"
     each: *clusters
-    match: envoy_cluster_circuit_breakers_default_remaining_cx{$(cluster)!~"xds.grpc|xds_cluster"}
+    match: envoy_cluster_circuit_breakers_default_remaining_cx{$(cluster)!~"$(own)"}
     in_use: envoy_cluster_upstream_cx_active
     limit: envoy_cluster_upstream_cx_active + envoy_cluster_circuit_breakers_default_remaining_cx
     waiters: envoy_cluster_upstream_rq_pending_active
@@ -72,6 +74,6 @@ rows:
   - kind: queue
     name: "{$(cluster)}"
     each: *clusters
-    match: envoy_cluster_upstream_rq_pending_active{$(cluster)!~"xds.grpc|xds_cluster"}
+    match: envoy_cluster_upstream_rq_pending_active{$(cluster)!~"$(own)"}
     depth: envoy_cluster_upstream_rq_pending_active
     limit: envoy_cluster_upstream_rq_pending_active + envoy_cluster_circuit_breakers_default_remaining_pending

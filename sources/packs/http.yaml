@@ -4,8 +4,10 @@ let:
   probe: '"prometheus|metrics|/metrics|/metrics/|/health|/healthz|/healthcheck|/livez|/readyz|/ready|/live|/ping"'
   no_probe: handler!~$(probe), path!~$(probe), route!~$(probe), endpoint!~$(probe), exported_endpoint!~$(probe), url!~$(probe), uri!~$(probe)
   no_429: code!="429", status!="429", status_code!="429", http_status!="429"
-  no_5xx: code!~"5..", status!~"5..", status_code!~"5..", http_status!~"5.."
   no_status: code!~"[1-5]..", status!~"[1-5]..", status_code!~"[1-5]..", http_status!~"[1-5].."
+  replies: >
+    (rate($(count){code=~$(status)}[1m]) or rate($(count){status=~$(status)}[1m])
+    or rate($(count){status_code=~$(status)}[1m]) or rate($(count){http_status=~$(status)}[1m]))
   served: $(no_probe), $(no_429)
   counted: (http_requests_total unless http_requests_total{$(no_status)})
   timed: (http_request_duration_seconds_count unless http_request_duration_seconds_count{$(no_status)})
@@ -14,11 +16,11 @@ rows:
   - kind: traffic
     name: requests
     each:
-      - {count: http_requests_total, where: $(counted)}
-      - {count: http_request_duration_seconds_count, where: $(timed) unless on () $(counted)}
+      - {count: http_requests_total, status: '"5.."', where: $(counted)}
+      - {count: http_request_duration_seconds_count, status: '"5.."', where: $(timed) unless on () $(counted)}
     match: $(where)
     requests: &served sum(rate($(count){$(served)}[1m])) or 0 * sum(irate($(count)[1m]))
-    errors: sum(rate($(count){$(no_probe)}[1m]) unless $(count){$(no_5xx)})
+    errors: sum($(replies) and $(count){$(no_probe)})
     <<: &latency
       latency_sum: sum(rate(http_request_duration_seconds_sum{$(served)}[1m]))
       latency_count: sum(rate(http_request_duration_seconds_count{$(served)}[1m]))
@@ -37,7 +39,7 @@ rows:
   - kind: shed
     name: requests 429
     each:
-      - {count: http_requests_total}
-      - {count: http_request_duration_seconds_count}
+      - {count: http_requests_total, status: '"429"'}
+      - {count: http_request_duration_seconds_count, status: '"429"'}
     match: $(count) unless $(count){$(no_429)}
-    refused: sum(rate($(count)[1m]) unless $(count){$(no_429)})
+    refused: sum($(replies))
