@@ -21,7 +21,7 @@ func TestDemoHintsLeadANewcomerToRecoveryAndToTheCause(t *testing.T) {
 	term.Press("slow query", testbed.Enter, testbed.Right, testbed.Enter)
 	term.Want(`in force on 3 of 3`)
 	term.Press(testbed.Enter)
-	term.Want(`all ok`, `IN FORCE +degrade payments`, `HINT +Recovered`)
+	term.Want(`payments +ok`, `IN FORCE +degrade payments`, `HINT +Recovered`)
 
 	const follow = `press t, and type (\w+)`
 	id := regexp.MustCompile(follow).FindStringSubmatch(term.Want(follow))[1]

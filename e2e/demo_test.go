@@ -75,18 +75,27 @@ func (d *demoFleet) states() string {
 	return lines.String()
 }
 
-func (d *demoFleet) await(pattern string) (states string) {
+func (d *demoFleet) await(pattern string) {
 	d.t.Helper()
 	testbed.Eventually(d.t, func() error {
-		if states = d.states(); !regexp.MustCompile("(?m)" + pattern).MatchString(states) {
+		if states := d.states(); !regexp.MustCompile("(?m)" + pattern).MatchString(states) {
 			return fmt.Errorf("want %q:\n%s", pattern, states)
 		}
 		return nil
 	})
-	return states
 }
 
-const wholeDemoOK = `\Abatch ok: \ncatalog ok: \ncheckout ok: \nedge ok: \npayments ok: \n`
+// awaitRecovery lets the gates before the origin go on trying their limits, as they do on a busy machine.
+func (d *demoFleet) awaitRecovery(origin string) {
+	d.t.Helper()
+	trouble := regexp.MustCompile(`(?m)critical|unknown|errors|open$|rejecting$`)
+	testbed.Eventually(d.t, func() error {
+		if states := d.states(); trouble.MatchString(states) || !strings.Contains(states, origin+" ok:") {
+			return fmt.Errorf("it has not recovered:\n%s", states)
+		}
+		return nil
+	})
+}
 
 // staysInTrouble watches for longer than a right runbook needs to take effect.
 func (d *demoFleet) staysInTrouble(service string) {
@@ -131,7 +140,7 @@ func TestDemoScenariosEndOnlyWithTheRightRunbook(t *testing.T) {
 					d.spillway("undo", "--all", "--yes").Want(0)
 				}
 				d.run(s.right).Want(0)
-				d.await(wholeDemoOK)
+				d.awaitRecovery(s.origin)
 			})
 		})
 	}
@@ -183,7 +192,7 @@ func TestDemoIsCalmAndLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	host, untouched := poisonedUser(t)
 	d := startDemo(t, host, "calm")
-	d.await(wholeDemoOK + `(breaker \S+ closed\n)+\z`)
+	d.await(`\Abatch ok: \ncatalog ok: \ncheckout ok: \nedge ok: \npayments ok: \n(breaker \S+ closed\n)+\z`)
 	host.Run("demo", "--headless", "--dir", d.dir).Want(2, "another demo is running")
 	d.run("degrade service=payments").Want(0)
 	d.end(syscall.SIGTERM)

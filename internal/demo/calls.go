@@ -60,7 +60,8 @@ func (in *instance) dependsOn(s *service) dependency {
 
 // call calls the dependency on behalf of r's client.
 func (d dependency) call(r *http.Request, method, path string) error {
-	header := http.Header{forwardedFor: r.Header[forwardedFor], "User-Agent": r.Header["User-Agent"]}
+	// It takes no lease: one from a sick instance would hold back the calls to all the others.
+	header := http.Header{forwardedFor: r.Header[forwardedFor], "User-Agent": r.Header["User-Agent"], gate.HeaderLease: nil}
 	return send(r.Context(), d.via, method, "http://"+d.name+path, header)
 }
 

@@ -30,7 +30,9 @@ type Guide struct {
 	// troubled is when the fleet was last seen in trouble, and tried when what is in force last changed.
 	troubled, tried time.Time
 	inForce         []string
-	example         string
+	// peaked is true once the origin has been critical.
+	peaked  bool
+	example string
 }
 
 // Guide returns a guide to the demo, for one console.
@@ -47,7 +49,7 @@ func (g *Guide) Hint(now time.Time, snapshot *fleet.Snapshot, overrides []wire.O
 	for _, o := range overrides {
 		switch {
 		case o.Run != nil && o.Run.State == wire.Stopped && g.Runbook != "" && !slices.ContainsFunc(overrides, underWay):
-			return fmt.Sprintf("That %s stopped. Run %s on %s as it comes, with its ramp.", o.Runbook, g.Runbook, g.Origin)
+			return fmt.Sprintf("That run stopped. Try %s on %s, with the usual ramp.", g.Runbook, g.Origin)
 		case underWay(o):
 			return fmt.Sprintf("%s is under way. To follow it, press 6, then enter on it.", o.Runbook)
 		}
@@ -56,8 +58,10 @@ func (g *Guide) Hint(now time.Time, snapshot *fleet.Snapshot, overrides []wire.O
 	case g.Runbook == "":
 		return rotate(now.Sub(g.onset.Add(-quietFor)), "A calm day. Keys 1 to 8 change tabs, and enter opens a row.",
 			"r previews a runbook. Nothing changes until you confirm it.", "q quits. spillway demo --list names the incidents to try.")
-	case g.troubled.IsZero():
+	case !g.peaked && now.Sub(g.troubled) > settling:
 		return "A live shop, under real load. Watch " + g.Origin + ": trouble is on its way."
+	case !g.peaked:
+		return "It has begun. Watch how it spreads from " + g.Origin + "."
 	case now.Sub(g.troubled) > settling:
 		return g.recovered(now, overrides)
 	}
@@ -67,8 +71,12 @@ func (g *Guide) Hint(now time.Time, snapshot *fleet.Snapshot, overrides []wire.O
 func underWay(o wire.Override) bool { return o.Run != nil && o.Run.State.UnderWay() }
 
 func (g *Guide) observe(now time.Time, snapshot *fleet.Snapshot, overrides []wire.Override) {
-	if now.After(g.onset) && slices.ContainsFunc(snapshot.Services, func(s fleet.Service) bool { return s.Health != fleet.OK }) {
-		g.troubled, g.example = now, g.failed()
+	const fewErrors = 0.02
+	for _, s := range snapshot.Services {
+		origin := s.Service == g.Origin
+		if now.After(g.onset) && (origin && s.Health != fleet.OK || s.Health == fleet.Critical || s.Figures[fleet.ErrorRatio].Above(fewErrors)) {
+			g.troubled, g.example, g.peaked = now, g.failed(), g.peaked || origin && s.Health == fleet.Critical
+		}
 	}
 	var ids []string
 	for _, o := range overrides {
@@ -82,7 +90,7 @@ func (g *Guide) observe(now time.Time, snapshot *fleet.Snapshot, overrides []wir
 func (g *Guide) advice(now time.Time, overrides []wire.Override) string {
 	right := slices.IndexFunc(overrides, func(o wire.Override) bool { return o.Runbook == g.Runbook })
 	switch waited := now.Sub(g.tried); {
-	case len(overrides) == 0 && waited < 2*settling && !g.lasting:
+	case len(overrides) == 0 && waited < trial/2 && !g.lasting:
 		return "That is over. Give the figures a moment to catch up."
 	case len(overrides) == 0:
 		return g.cause + " " + g.keys

@@ -16,7 +16,6 @@ const (
 	clientTimeout = 5 * time.Second
 	// mostDeliveries is how many webhooks the card network tries to deliver at a time.
 	mostDeliveries = 90
-	botAddress     = "203.0.113.66"
 )
 
 // A client is someone outside the fleet.
@@ -25,7 +24,7 @@ type client struct{ address, userAgent string }
 var (
 	cardNetwork = client{"192.0.2.10", "CardNetwork-Webhooks/3.0"}
 	scheduler   = client{"10.0.5.2", "scheduler/1.2"}
-	bot         = client{botAddress, "PriceHarvester/2.1"}
+	bot         = client{"203.0.113.66", "PriceHarvester/2.1"}
 	browsers    = []string{
 		"Mozilla/5.0 (Windows NT 10.0; Win64; x64) Chrome/126.0", "Mozilla/5.0 (Macintosh) Safari/605.1.15",
 		"Mozilla/5.0 (iPhone) Mobile Safari/604.1", "Mozilla/5.0 (Linux; Android 14) Chrome/126.0", "Mozilla/5.0 (X11; Linux x86_64) Firefox/127.0",
@@ -97,7 +96,7 @@ func (f *shop) deliverWebhook() {
 	}
 }
 
-// startBot has a scraper ask for every product at once, over and over. When it has
+// startBot has a scraper page through the whole catalog, over and over. When it has
 // been turned away for a while, it only knocks now and then.
 func (f *shop) startBot() {
 	const perSecond, stubborn, knock = 80, 200, 6 * time.Second
@@ -107,9 +106,10 @@ func (f *shop) startBot() {
 			return
 		}
 		knocked.Store(time.Now().UnixNano())
-		if refused, _ := errors.AsType[refusal](f.request(bot, newID(), f.edge, http.MethodGet, "/search?q=*")); refused.status == http.StatusForbidden {
+		err := f.request(bot, newID(), f.edge, http.MethodGet, fmt.Sprint("/search/page/", 1000+rand.N(9000)))
+		if refused, _ := errors.AsType[refusal](err); refused.status == http.StatusForbidden {
 			refusals.Add(1)
-		} else if refused.status == 0 {
+		} else if err == nil {
 			refusals.Store(0)
 		}
 	})

@@ -11,9 +11,9 @@ import (
 // A Scenario is one kind of incident.
 type Scenario struct {
 	Name, Summary string
-	// Origin is the service where the trouble begins, and Runbook what ends it when
-	// run there with Arguments. All are empty where there is no trouble.
-	Origin, Runbook, Arguments string
+	// Origin is the service where the trouble begins, and Runbook what ends it
+	// there. Both are empty where there is no trouble.
+	Origin, Runbook string
 
 	// cause and keys are the halves of the hint, which together fit 80 columns.
 	cause, keys string
@@ -48,13 +48,13 @@ func Scenarios() []Scenario {
 		},
 	}, {
 		Name: "bad-bot", Summary: "one scraper's searches swamp the catalog",
-		Origin: "catalog", Runbook: "block-traffic", Arguments: "ip=" + botAddress, lasting: true, anywhere: true,
+		Origin: "catalog", Runbook: "block-traffic", lasting: true, anywhere: true,
 		cause: "One client swamps catalog.", keys: "Select it, press r, pick block-traffic.",
 		begin: (*shop).startBot,
 	}, {
 		Name: "retry-storm", Summary: "a short stall is over, but the retries keep the overload going",
-		Origin: "payments", Runbook: "throttle", Arguments: "path=/webhooks rate=10",
-		cause: "Retries!", keys: "Type :run throttle service=payments path=/webhooks rate=10",
+		Origin: "payments", Runbook: "throttle",
+		cause: "Retries swamp payments.", keys: "Press r, pick throttle: path /webhooks, rate 10.",
 		begin: func(f *shop) {
 			f.redelivers.Store(true)
 			f.payments.lockedUntil.Store(time.Now().Add(4 * time.Second).UnixNano())
@@ -71,8 +71,8 @@ func Scenarios() []Scenario {
 		},
 	}, {
 		Name: "cold-start", Summary: "a server gets its full load with an empty cache, and never warms",
-		Origin: "catalog", Runbook: "restart", Arguments: "servers=catalog-2",
-		cause: "catalog-2 started cold.", keys: "Ramp it up: r, restart, servers catalog-2.",
+		Origin: "catalog", Runbook: "restart",
+		cause: "catalog-2 is too cold.", keys: "Press r, pick restart, give servers: catalog-2.",
 		begin: func(f *shop) {
 			// On a machine too busy to send it its full load, it may get through its first start.
 			for in := f.catalog.instances[1]; f.ctx.Err() == nil && !in.thrashed.Load(); sleep(f.ctx, 5*time.Second) {

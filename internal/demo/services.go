@@ -23,7 +23,7 @@ var (
 	// A process that does little but collect garbage reads its rows slowly.
 	crawlProduct = query{loadProduct.sql, 1500 * ms}
 	searchIndex  = query{"SELECT id FROM product_words WHERE word = ?", 45 * ms}
-	searchScan   = query{"SELECT * FROM products WHERE description LIKE '%?%'", 900 * ms}
+	searchScan   = query{"SELECT * FROM products ORDER BY price LIMIT 50 OFFSET ?", 900 * ms}
 
 	writeLedger   = query{"INSERT INTO ledger VALUES (?)", 25 * ms}
 	readPoints    = query{"SELECT sum(points) FROM loyalty WHERE customer = ?", 15 * ms}
@@ -46,6 +46,7 @@ func (f *shop) runEdge(in *instance) {
 	in.handle("GET /{$}", fromMemory)
 	in.handle("GET /products/{id}", catalog.pass)
 	in.handle("GET /search", catalog.pass)
+	in.handle("GET /search/page/{n}", catalog.pass)
 	in.handle("GET /cart", checkout.pass)
 	in.handle("POST /orders", checkout.pass)
 }
@@ -99,12 +100,8 @@ func (f *shop) runPayments(in *instance) {
 }
 
 func (f *shop) runCatalog(in *instance) {
-	in.handle("GET /search", func(r *http.Request) error {
-		if r.FormValue("q") == "*" {
-			return in.ask(r, searchScan)
-		}
-		return in.ask(r, searchIndex)
-	})
+	in.handle("GET /search", func(r *http.Request) error { return in.ask(r, searchIndex) })
+	in.handle("GET /search/page/{n}", func(r *http.Request) error { return in.ask(r, searchScan) })
 	in.handle("GET /products/{id}", func(r *http.Request) error {
 		product, _ := strconv.Atoi(r.PathValue("id"))
 		found := in.process.Load().look(product%products, f.killsOnOOM.Load())
