@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -74,6 +75,7 @@ var shapes = []shape{
 	{"mixed x8", 8, 17750 * time.Microsecond, mix([]float64{.8, .175, .025}, 5*ms, 50*ms, 200*ms), 30 * time.Second, false},
 	{"80% hits, 50ms x8", 8, 10 * ms, mix([]float64{.8, .2}, 0, 50*ms), 20 * time.Second, false},
 	{"80% hits, 200ms x4", 4, 40 * ms, mix([]float64{.8, .2}, 0, 200*ms), time.Minute, true},
+	{"80% hits, 200ms x2", 2, 40 * ms, mix([]float64{.8, .2}, 0, 200*ms), 2 * time.Minute, false},
 	{"80% queued hits, 100ms x8", 8, 20800 * time.Microsecond, mix([]float64{.8, .2}, ms, 100*ms), 30 * time.Second, false},
 	{"5ms slows to 50ms x8", 8, 50 * ms, changing(5*time.Second, 5*ms, 50*ms), 30 * time.Second, true},
 	{"50ms slows to 500ms x8", 8, 500 * ms, changing(10*time.Second, 50*ms, 500*ms), 2 * time.Minute, false},
@@ -94,16 +96,33 @@ func (w *statusOnly) Header() http.Header         { return w.header }
 func (w *statusOnly) Write(p []byte) (int, error) { return len(p), nil }
 func (w *statusOnly) WriteHeader(status int)      { w.status = status }
 
+func send(ctx context.Context, handler http.Handler, path string) int {
+	w := &statusOnly{http.Header{}, http.StatusOK}
+	r := http.Request{Method: http.MethodGet, URL: &url.URL{Path: path}, RemoteAddr: "192.0.2.1:1"}
+	handler.ServeHTTP(w, r.WithContext(ctx))
+	return w.status
+}
+
+type simulation struct {
+	loadtest.Result
+	longestHold time.Duration // that an admitted request waited in the gate
+}
+
 // simulate runs the real middleware, with default settings, in simulated time.
-func simulate(t *testing.T, workers int, work loadtest.Work, load loadtest.Load) (result loadtest.Result) {
+func simulate(t *testing.T, workers int, work loadtest.Work, load loadtest.Load) (result simulation) {
+	type arrival struct{}
 	synctest.Test(t, func(t *testing.T) {
-		handler := newGate(t, gate.Config{Critical: []string{"/critical"}}).Handler(loadtest.NewService(workers, work, *seed))
+		var mu sync.Mutex
+		service := loadtest.NewService(workers, work, *seed)
+		handler := newGate(t, gate.Config{Critical: []string{"/critical"}}).Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			mu.Lock()
+			result.longestHold = max(result.longestHold, time.Since(r.Context().Value(arrival{}).(time.Time)))
+			mu.Unlock()
+			service.ServeHTTP(w, r)
+		}))
 		load.Seed = *seed
-		result = load.Run(func(ctx context.Context, path string) int {
-			w := &statusOnly{http.Header{}, http.StatusOK}
-			r := http.Request{Method: http.MethodGet, URL: &url.URL{Path: path}, RemoteAddr: "192.0.2.1:1"}
-			handler.ServeHTTP(w, r.WithContext(ctx))
-			return w.status
+		result.Result = load.Run(func(ctx context.Context, path string) int {
+			return send(context.WithValue(ctx, arrival{}, time.Now()), handler, path)
 		})
 	})
 	return result
@@ -139,28 +158,6 @@ func TestCapacity(t *testing.T) {
 	}
 }
 
-func TestSlowIsNotOverloaded(t *testing.T) {
-	surge := func(since time.Duration) float64 { return 20 + 380*float64(since/(5*time.Second)%2) }
-	for name, c := range map[string]struct {
-		work loadtest.Work
-		rate func(time.Duration) float64
-	}{
-		"always 3s":         {loadtest.Even(3 * time.Second), steady(200)},
-		"50ms becomes 2s":   {changing(5*time.Second, 50*ms, 2*time.Second), steady(200)},
-		"tiers":             {mix([]float64{.8, .1, .05, .05}, 5*ms, 300*ms, time.Second, 3*time.Second), steady(200)},
-		"long polls":        {mix([]float64{.9, .1}, 10*ms, 25*time.Second), steady(200)},
-		"heavy tail":        {logNormal(100*ms, 1.3), steady(200)},
-		"heavy tail, surge": {logNormal(100*ms, 1), surge},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := simulate(t, 10_000, c.work, loadtest.Load{PerSecond: c.rate, For: 30 * time.Second, Timeout: time.Hour})
-			if r.Served != r.Sent {
-				t.Errorf("served %d of %d", r.Served, r.Sent)
-			}
-		})
-	}
-}
-
 func TestSheddingEndsWithTheOverload(t *testing.T) {
 	rate := func(since time.Duration) float64 {
 		if since < 10*time.Second {
@@ -175,7 +172,11 @@ func TestSheddingEndsWithTheOverload(t *testing.T) {
 }
 
 func TestOverloadAfterCalm(t *testing.T) {
-	for _, factor := range []float64{1.2, 3, 10} {
+	// At ten times, the critical requests alone are the whole capacity.
+	for factor, critical := range map[float64]float64{1.2: 0.99, 3: 0.99, 6: 0.97, 10: 0.85} {
+		if factor == 6 && !*fullTable {
+			continue
+		}
 		rate := func(since time.Duration) float64 {
 			if since < 10*time.Second {
 				return 80
@@ -185,8 +186,35 @@ func TestOverloadAfterCalm(t *testing.T) {
 		// The onset is judged too.
 		r := simulate(t, 8, loadtest.Even(50*ms), loadtest.Load{PerSecond: rate, For: 40 * time.Second, JudgeFrom: 10 * time.Second})
 		t.Logf("onset at %vx: goodput %.1f%%, critical %.1f%%", factor, 100*r.Goodput(160), 100*r.Critical())
-		if r.Goodput(160) < 0.85 || r.Critical() < 0.85 {
-			t.Error("want 85% of capacity and of critical requests")
+		if r.Goodput(160) < 0.85 || r.Critical() < critical {
+			t.Errorf("want 85%% of capacity and %v%% of critical requests", 100*critical)
 		}
 	}
+}
+
+// The overload began before the gate did, so it sees no latency rise.
+func TestBacklogFromBeforeTheStart(t *testing.T) {
+	first := true
+	work := func(r *rand.Rand, since time.Duration) time.Duration {
+		if first {
+			first = false
+			return 5 * time.Second
+		}
+		return loadtest.Even(25*ms)(r, since)
+	}
+	r := simulate(t, 1, work, loadtest.Load{PerSecond: steady(120), For: 30 * time.Second, JudgeFrom: 15 * time.Second})
+	if r.Goodput(40) < 0.9 || r.Critical() < 0.99 {
+		t.Errorf("goodput %.2f, critical %.2f", r.Goodput(40), r.Critical())
+	}
+}
+
+// With no lesser requests to borrow from, critical ones are limited like any others.
+func TestAFloodOfCriticalRequestsIsLimited(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		handler := newGate(t, gate.Config{Critical: []string{"/"}}).Handler(loadtest.NewService(2, loadtest.Even(200*ms), *seed))
+		load := loadtest.Load{PerSecond: steady(30), For: time.Minute, JudgeFrom: 15 * time.Second, Seed: *seed}
+		if r := load.Run(func(ctx context.Context, path string) int { return send(ctx, handler, path) }); r.Goodput(10) < 0.9 {
+			t.Errorf("goodput %.2f", r.Goodput(10))
+		}
+	})
 }

@@ -32,11 +32,12 @@ type controller struct {
 	phase     phase
 	limit     float64 // meaningless while watching
 	confirmed bool    // a probe has shown that the service is overloaded
-	baseline  float64 // mean latency without queueing, in seconds
+	baseline  float64 // typical latency without queueing, in seconds
 	spread    float64 // of the latencies behind the baseline
 	current   window
 	last      window
 
+	bands bands
 	watch watch
 	probe probe
 	steer steer
@@ -44,13 +45,15 @@ type controller struct {
 
 func (c *controller) target() float64 { return c.baseline*c.spread*tolerance + slack }
 
-func (c *controller) record(latency time.Duration, result Result) {
-	seconds := max(latency, time.Microsecond).Seconds()
+func (c *controller) record(t *Ticket, result Result, now time.Duration) {
+	seconds := max(now-t.since, time.Microsecond).Seconds()
+	c.bands.age(t, now)
 	switch {
 	case result == Succeeded:
 		c.current.add(seconds)
-	case result == Abandoned && seconds > max(c.baseline, harmfulDelay):
-		// It would have taken at least this long. An early leaver says nothing.
+		c.bands.answer(t)
+	case result == Abandoned && seconds > max(c.baseline, harmfulDelay) && !c.bands.answersAfter(now-t.arrived):
+		// It would have taken at least this long. An impatient caller says nothing.
 		c.current.add(seconds)
 		c.current.abandoned++
 		c.current.wasted += seconds
@@ -89,7 +92,7 @@ func (c *controller) take(now time.Duration) *window {
 
 func (c *controller) open(l load) {
 	c.phase, c.confirmed = watching, false
-	c.watch = watch{latency: c.last.weighted(), inFlight: l.inFlight}
+	c.watch = watch{latency: c.last.weighted(), inFlight: l.inFlight, silentFrom: l.now}
 	c.current = window{start: l.now}
 }
 
@@ -115,18 +118,23 @@ func (c *controller) steerBy(l load) {
 		return
 	}
 	w := c.take(l.now)
-	ratio := c.target() / w.mean()
+	if w.typical() < 0.6*c.baseline && w.even() {
+		c.baseline = w.typical() // the probe met the end of a backlog
+	}
+	ratio := c.target() / w.typical()
 	if w.timingOut() {
 		ratio = min(ratio, 0.5)
 	}
 	switch {
 	case ratio < 1:
 		c.limit = max(floor, c.limit*max((1+ratio)/2, 0.7))
+	case w.saturated && w.even() && w.typical() < 1.08*c.baseline:
+		c.limit *= 1.3 // nothing queues in the service yet
 	case w.saturated:
 		c.limit = c.limit*min((1+ratio)/2, 1.5) + 0.25
 	}
 	if w.saturated && (l.now > c.steer.nextProbe || c.limit < c.steer.lowest || ratio < 0.4 || w.hopeless()) {
-		c.startProbe(l, c.limit, w.mean())
+		c.startProbe(l, c.limit, w)
 	}
 }
 

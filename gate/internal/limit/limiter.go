@@ -19,6 +19,7 @@ const (
 
 	maxQueue    = 10_000
 	minQueue    = 16
+	minCredit   = 8
 	usualWait   = 500 * time.Millisecond
 	shortWait   = 50 * time.Millisecond
 	warmUpStart = 4.0
@@ -57,12 +58,14 @@ type Ticket struct {
 	// Reading is true while the request waits for its client to send the body.
 	Reading atomic.Bool
 
-	state  state
-	since  time.Duration
-	stalls int // sweeps that found it reading
-	node   node[Ticket]
-	flow   *flow
-	answer chan error
+	state   state
+	arrived time.Duration
+	since   time.Duration // when it came into this state
+	stalls  int           // sweeps that found it reading
+	band    int           // of latency, when last seen
+	node    node[Ticket]
+	flow    *flow
+	answer  chan error
 }
 
 // A Limiter is safe for concurrent use.
@@ -76,6 +79,7 @@ type Limiter struct {
 	queue      queue
 	inFlight   list[Ticket] // oldest first
 	apart      int
+	credit     int           // slots that the first priority may borrow
 	emptyAt    time.Duration // when the queue was last empty
 	sweptAt    time.Duration
 	droppedAt  atomic.Int64 // written under mu
@@ -94,12 +98,13 @@ func New(ceiling int, warmUp time.Duration) *Limiter {
 // caller must call Done.
 func (l *Limiter) Acquire(ctx context.Context, t *Ticket, at time.Time) error {
 	now := at.Sub(l.epoch)
+	t.arrived = now
 	l.mu.Lock()
 	if l.inFlight.len == 0 && l.controller.current.count == 0 {
 		l.controller.current.start = now // idle time is not low throughput
 	}
 	l.advance(now)
-	if l.queue.len == 0 && l.inFlight.len < l.limit(now) {
+	if (l.queue.len == 0 && l.inFlight.len < l.limit(now)) || l.borrow(t, now) {
 		l.admit(t, now)
 		l.mu.Unlock()
 		return nil
@@ -121,7 +126,7 @@ func (l *Limiter) move(t *Ticket, to state, result Result, at time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if t.state == holding && t.stalls == 0 && now-t.since < LongLived {
-		l.controller.record(now-t.since, result)
+		l.controller.record(t, result, now)
 	}
 	l.leave(t, to)
 	l.advance(now)
@@ -131,6 +136,20 @@ func (l *Limiter) admit(t *Ticket, now time.Duration) {
 	t.state, t.since = holding, now
 	l.inFlight.pushBack(&t.node, t)
 	l.queue.hold(t, 1)
+	if t.Priority > 0 {
+		l.credit = max(l.credit, min(l.credit+1, minCredit+l.inFlight.len))
+	}
+}
+
+// borrow lets a request of the first priority pass the adaptive limit, in place of
+// a lesser one that would have been admitted later. Only lesser ones earn the
+// credit, so a flood of the first priority is limited like any other.
+func (l *Limiter) borrow(t *Ticket, now time.Duration) bool {
+	if t.Priority > 0 || l.credit == 0 || l.inFlight.len >= l.cap(now) || l.queue.order[0].len > 0 {
+		return false
+	}
+	l.credit--
+	return true
 }
 
 func (l *Limiter) leave(t *Ticket, to state) {
@@ -148,15 +167,20 @@ func (l *Limiter) leave(t *Ticket, to state) {
 	}
 }
 
-func (l *Limiter) limit(now time.Duration) int {
+// cap is the limit that was configured, which nothing passes.
+func (l *Limiter) cap(now time.Duration) int {
 	limit := l.ceiling
 	if now < l.warmUp {
 		limit = min(limit, warmUpStart*math.Pow(limit/warmUpStart, float64(now)/float64(l.warmUp)))
 	}
-	if l.controller.phase != watching {
-		limit = min(limit, l.controller.limit)
-	}
 	return int(limit + 0.5)
+}
+
+func (l *Limiter) limit(now time.Duration) int {
+	if l.controller.phase == watching {
+		return l.cap(now)
+	}
+	return min(l.cap(now), int(l.controller.limit+0.5))
 }
 
 // advance brings the limit up to date and hands out the free slots.
@@ -167,6 +191,9 @@ func (l *Limiter) advance(now time.Duration) {
 	oldest := now
 	if l.inFlight.len > 0 {
 		oldest = l.inFlight.front.value.since
+	}
+	if l.controller.last.hopeless() {
+		l.credit = 0 // what is sent now would only add to the backlog
 	}
 	if l.queue.len > 0 {
 		l.controller.current.saturated = true
@@ -180,14 +207,19 @@ func (l *Limiter) advance(now time.Duration) {
 	}
 }
 
-// sweep takes the slots of long polls and of requests that wait for a slow client.
+// sweep notes the age of the requests in flight, and takes the slots of long polls
+// and of those that wait for a slow client.
 func (l *Limiter) sweep(now time.Duration) {
+	l.controller.bands.forget(now - l.sweptAt)
 	l.sweptAt = now
 	for n := l.inFlight.front; n != nil; {
 		t := n.value
 		n = n.next
 		if t.Reading.Load() {
 			t.stalls++
+		}
+		if t.stalls == 0 {
+			l.controller.bands.age(t, now)
 		}
 		if t.stalls > 1 || now-t.since >= LongLived {
 			l.leave(t, apart)

@@ -8,97 +8,151 @@ const maxExperiment = 4 * time.Second
 // A probe is a series of steps. Each halves the limit, lets the requests of the
 // step before end, and measures.
 type probe struct {
-	began      time.Duration
-	needed     time.Duration // when the limit was last set by a step
-	drained    time.Duration // when the number in flight came under the limit; 0 until then
-	measuring  bool
-	before     float64 // mean latency at the step before; 0 if there was no steady one
-	previous   window  // the step before
-	predicted  float64 // the backlog that set the probe off, in seconds
-	throughput float64 // the best of any step
+	began       time.Duration
+	needed      time.Duration // when the limit was last set by a step
+	drained     time.Duration // when the number in flight came under the limit; 0 until then
+	measuring   bool
+	before      window  // the step before; empty if its callers mostly left
+	predicted   float64 // the backlog that set the probe off, in seconds
+	ended, left float64 // at the floor, while callers were leaving
+	throughput  float64 // the best of any step
 }
 
-func (c *controller) startProbe(l load, from, latency float64) {
+func (c *controller) startProbe(l load, from float64, before *window) {
 	if c.phase == watching {
 		c.baseline = 0
 	}
 	c.phase = probing
 	c.probe = probe{began: l.now, predicted: c.last.drainTime(l.inFlight)}
-	if latency > 0 {
-		c.probe.throughput = c.last.throughput()
+	if before != nil && before.effective() >= 8 {
+		c.probe.throughput = before.pace()
 	}
-	c.step(l.now, from, latency)
+	c.step(l.now, from, before)
 }
 
-func (c *controller) step(now time.Duration, from, latency float64) {
+func (c *controller) step(now time.Duration, from float64, before *window) {
+	p := &c.probe
 	c.limit = max(floor, from/2)
-	c.probe.needed, c.probe.drained, c.probe.measuring, c.probe.before = now, 0, false, latency
+	p.needed, p.drained, p.measuring, p.before = now, 0, false, window{}
+	if before != nil {
+		p.before = *before
+	}
 }
 
 func (c *controller) probeOn(l load) {
-	p := &c.probe
+	p, w := &c.probe, &c.current
 	switch {
-	case c.current.hopeless() && c.limit > floor && c.current.length > c.current.mean():
+	case w.hopeless() && c.limit > floor && w.length > w.mean():
 		c.judge(l, c.take(l.now))
-	case !c.confirmed && l.now-p.began > maxExperiment && c.current.spread() > 1.15:
-		c.open(l) // a queue would have evened out these latencies
+	case !c.confirmed && l.now-p.began > maxExperiment && c.unlikeQueue(l, w):
+		c.acquit(l, c.take(l.now))
 	case p.drained == 0:
 		if l.inFlight <= c.limit+1 {
 			p.drained = l.now
 		}
 	case !p.measuring:
 		if l.oldest >= p.drained || l.now-p.drained > seconds(max(c.last.weighted(), p.predicted)) {
-			p.measuring, c.current = true, window{start: l.now, saturated: c.current.saturated}
+			c.noteBacklog(w)
+			p.measuring, c.current = true, window{start: l.now, saturated: w.saturated}
 		}
-	case c.ripe(l, 15, 3):
+	case !c.confirmed && w.count >= 15 && w.even() && w.typical() > 0.9*p.before.typical() && !p.before.timingOut():
+		c.acquit(l, c.take(l.now)) // plain enough without waiting for more
+	case c.ripe(l, 15, 3) && !c.inDoubt(w):
 		c.judge(l, c.take(l.now))
+	}
+}
+
+// unlikeQueue reports whether a queue would by now have evened out the latencies,
+// or have drained.
+func (c *controller) unlikeQueue(l load, w *window) bool {
+	p := &c.probe
+	if p.measuring && w.typical() < 0.6*p.before.typical() {
+		return false
+	}
+	overdue := (l.now - p.began).Seconds() > 5*max(w.weighted(), p.before.weighted())
+	return w.spread() > 1.15 || (overdue && !w.timingOut() && !p.before.timingOut())
+}
+
+// noteBacklog learns from the requests that ended while the limit was coming down.
+// They show the queue at its longest and the service at its busiest.
+func (c *controller) noteBacklog(backlog *window) {
+	p := &c.probe
+	if !c.confirmed && (backlog.weighted() > p.before.weighted() || backlog.effective() > p.before.effective()) {
+		p.before = *backlog
+	}
+	if backlog.effective() >= 4 {
+		p.throughput = max(p.throughput, backlog.pace())
 	}
 }
 
 func (c *controller) judge(l load, w *window) {
 	p := &c.probe
-	if w.hopeless() {
-		// The service is still working for callers who have left.
-		c.confirmed = true
-		c.step(l.now, c.limit/4, 0)
+	p.throughput = max(p.throughput, w.pace())
+	if w.hopeless() || w.timingOut() {
+		c.outwait(l, w)
 		return
 	}
-	if w.timingOut() && c.limit > floor {
-		c.step(l.now, c.limit/2, 0)
-		return
-	}
-	p.throughput = max(p.throughput, w.throughput())
-	latency := w.mean()
-	fell := latency < 0.75*p.before
-	if p.before == 0 {
-		fell = c.confirmed || w.weighted()*w.spread() < 1.3*p.predicted
-	} else if !c.confirmed {
-		fell = w.quickerThan(&p.previous)
-		c.confirmed = fell
-	}
+	latency, fell := w.typical(), c.fell(w)
 	asBefore := c.confirmed && latency > 0.8*c.baseline && latency < 1.15*c.baseline
-	atFloor := c.limit == floor && p.before != 0
-
 	switch {
-	case fell && !asBefore && !atFloor:
-		p.previous = *w
-		c.step(l.now, c.limit, latency)
+	case fell && !asBefore:
+		c.step(l.now, c.limit, w)
 	case c.confirmed:
 		if latency > c.baseline/2 && latency < c.baseline*1.5 {
 			latency = (latency + c.baseline) / 2
 		}
 		c.baseline, c.spread = latency, w.spread()
 		c.startSteering(l.now, p.throughput)
+	case p.before.timingOut():
+		c.step(l.now, c.limit, w) // work for callers who left may have hidden the fall
 	default:
-		// Less concurrency did not help: the service is slow, not overloaded.
-		c.open(l)
+		c.acquit(l, w)
 	}
 }
 
-// quickerThan reports whether latency has fallen by more than luck would explain.
-// In a mix of quick and slow requests, either measure alone can fall by luck.
-func (w *window) quickerThan(before *window) bool {
-	doubt := max(w.spread(), before.spread())
-	mean, weighted := doubt*w.mean()/before.mean(), doubt*w.weighted()/before.weighted()
-	return (mean < 0.8 && weighted < 0.85) || (doubt < 1.1 && weighted < 0.7)
+// outwait sends less while the service may be working for callers who have left.
+func (c *controller) outwait(l load, w *window) {
+	p := &c.probe
+	if c.limit == floor {
+		p.ended += w.count
+		p.left += w.abandoned
+	}
+	switch {
+	case l.now-p.began > LongLived && p.left < 0.9*p.ended:
+		c.acquit(l, w) // one part of the service hangs, and the limit only hurts the rest
+	case w.hopeless():
+		c.confirmed = true
+		c.step(l.now, c.limit/4, nil)
+	default:
+		c.step(l.now, c.limit/2, nil)
+	}
+}
+
+// fell reports whether a step brought latency down. The first clear fall confirms
+// the overload.
+func (c *controller) fell(w *window) bool {
+	before := &c.probe.before
+	switch {
+	case before.count == 0:
+		c.confirmed = true // callers were leaving, and now have answers
+		return true
+	case c.confirmed:
+		return w.typical() < 0.75*before.typical()
+	}
+	c.confirmed = w.surelyQuicker(before)
+	return c.confirmed
+}
+
+// inDoubt reports whether an experiment's latency has fallen, but by so little that
+// more samples must decide.
+func (c *controller) inDoubt(w *window) bool {
+	before := &c.probe.before
+	return !c.confirmed && w.effective() < 60 && !w.timingOut() && w.typical() < 0.8*before.typical() && !w.surelyQuicker(before)
+}
+
+// acquit ends an experiment in which less concurrency did not help: the service
+// is slow, not overloaded.
+func (c *controller) acquit(l load, w *window) {
+	c.open(l)
+	c.watch.acquitted, c.watch.acquittedUntil = w.weighted(), l.now+acquittalLasts
 }

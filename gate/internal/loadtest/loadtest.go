@@ -67,6 +67,7 @@ type Load struct {
 	For       time.Duration
 	JudgeFrom time.Duration
 	Timeout   time.Duration
+	Impatient float64 // the share of callers who leave after 300 ms
 	Seed      uint64
 }
 
@@ -96,10 +97,14 @@ func (l Load) Run(send func(ctx context.Context, path string) int) Result {
 		if random.IntN(10) == 0 {
 			path = "/critical"
 		}
+		timeout := l.Timeout
+		if l.Impatient > 0 && random.Float64() < l.Impatient {
+			timeout = 300 * time.Millisecond
+		}
 		calls.Go(func() {
 			ctx, leave := context.WithCancel(context.Background())
 			defer leave()
-			defer time.AfterFunc(l.Timeout, leave).Stop()
+			defer time.AfterFunc(timeout, leave).Stop()
 			status := send(ctx, path)
 			if ctx.Err() != nil {
 				status = 0
