@@ -209,6 +209,8 @@ func TestGateProxyRefusesBadFlags(t *testing.T) {
 		"needs --listen":       "--listen=",
 		"not an http or https": "--upstream localhost:3000",
 		"has a login":          "--upstream http://ana:hunter2@127.0.0.1:1",
+		"own address, :1":      "--listen :1",
+		"own address, 127":     "--listen 127.0.0.1:1 --upstream http://localhost:1",
 		"not an address":       "--listen 8080",
 		"begin it with /":      "--critical pay",
 		"is empty":             "--admin 127.0.0.1:0 --token-file " + os.DevNull,

@@ -90,21 +90,19 @@ func newClassifier(config Config) (classifier, error) {
 	return c, nil
 }
 
-// classify lets a trusted proxy name any class but Health, and anyone else only
-// lower their own.
+// classify lets a trusted proxy, and nobody else, name any class but Health.
 func (c *classifier) classify(r *http.Request, p requestPath, trusted bool) Class {
 	if slices.Contains(c.health, p.sent) {
 		return Health
 	}
-	class := c.byPath(p)
-	if class == Normal && isBot(first(r.Header, "User-Agent")) {
-		class = Bot
-	}
-	if name := first(r.Header, HeaderClass); name != "" {
-		asked := Class(slices.Index(classNames[:], strings.ToLower(name)))
-		if asked > class || (trusted && asked > Health) {
+	if name := first(r.Header, HeaderClass); trusted && name != "" {
+		if asked := Class(slices.Index(classNames[:], strings.ToLower(name))); asked > Health {
 			return asked
 		}
+	}
+	class := c.byPath(p)
+	if class == Normal && isBot(first(r.Header, "User-Agent")) {
+		return Bot
 	}
 	return class
 }

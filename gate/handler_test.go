@@ -78,6 +78,7 @@ func TestHeadersAreBelievedOnlyFromProxies(t *testing.T) {
 	want(t, "stranger", get(newGate(t, gate.Config{}).Handler(describe), "/", claims...).Body.String(), "normal false false []")
 	trusting := newGate(t, gate.Config{TrustedProxies: []string{peer}}).Handler(describe)
 	want(t, "proxy", get(trusting, "/", claims...).Body.String(), "critical true true [1]")
+	want(t, "lowered", get(trusting, "/", "X-Class", "Batch").Body.String(), "batch false false []")
 	want(t, "nonsense", get(trusting, "/", "X-Class", "health", "X-Timeout-Ms", "-4").Body.String(), "normal false false []")
 	want(t, "expired", get(trusting, "/", "X-Timeout-Ms", "0").Header().Get(gate.HeaderCause), "deadline")
 }
@@ -89,7 +90,7 @@ func TestClasses(t *testing.T) {
 		{"normal", "/pay/../report"}, {"normal", "/report/../pay"}, {"batch", "/pay//export"},
 		{"bot", "/", "User-Agent", "Mozilla/5.0 (compatible; Googlebot/2.1)"},
 		{"normal", "/", "User-Agent", "Mozilla/5.0 (Linux; Android 10; CUBOT X30)"},
-		{"batch", "/pay", "X-Class", "Batch"}, {"batch", "/pay/export", "X-Class", "normal"},
+		{"critical", "/pay", "X-Class", "batch"}, {"batch", "/pay/export", "X-Class", "normal"},
 	} {
 		want(t, fmt.Sprint(c[1:]), strings.Fields(get(h, c[1], c[2:]...).Body.String())[0], c[0])
 	}

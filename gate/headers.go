@@ -29,6 +29,7 @@ const (
 	HeaderNoRetry = "X-No-Retry"
 
 	headerForwardedFor = "X-Forwarded-For"
+	headerRealIP       = "X-Real-Ip"
 	headerGRPCTimeout  = "Grpc-Timeout"
 )
 

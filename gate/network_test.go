@@ -181,3 +181,13 @@ func TestProxyHeaders(t *testing.T) {
 	set(t, g, gate.Degrade, "", 0, time.Hour)
 	want(t, "named in Connection", get(g.Proxy(upstream), "/", "Connection", "X-Degraded, X-Request-Id").Body.String(), "app.test/[1] [] [] [192.0.2.1] 1")
 }
+
+func TestRealIPIsPassedOnlyFromProxies(t *testing.T) {
+	upstream := parse(t, serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, r.Header["X-Real-Ip"], r.Header["X_real_ip"])
+	})))
+	for trusted, seen := range map[string]string{"10.0.0.0/8": "[] []", peer: "[203.0.113.9] []"} {
+		proxy := newGate(t, gate.Config{TrustedProxies: []string{trusted}}).Proxy(upstream)
+		want(t, trusted, get(proxy, "/", "X-Real-IP", "203.0.113.9", "X_Real_IP", "203.0.113.9").Body.String(), seen)
+	}
+}

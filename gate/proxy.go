@@ -57,7 +57,7 @@ func (g *Gate) Proxy(upstream *url.URL) http.Handler {
 	}))
 }
 
-var forwardingHeaders = []string{"Forwarded", "X-Forwarded-Host", "X-Forwarded-Proto"}
+var forwardingHeaders = []string{"Forwarded", "X-Forwarded-Host", "X-Forwarded-Proto", headerRealIP}
 
 // rewrite runs after hop-by-hop headers are gone, so a client cannot remove the
 // gate's headers by naming them in Connection.
@@ -70,6 +70,7 @@ func rewrite(r *httputil.ProxyRequest, upstream *url.URL) {
 		out[headerForwardedFor] = in[headerForwardedFor]
 	}
 	r.SetXForwarded()
+	delete(out, headerRealIP)
 	for _, name := range forwardingHeaders {
 		if x.trusted && in[name] != nil {
 			out[name] = in[name]

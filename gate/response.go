@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 )
 
@@ -13,6 +14,8 @@ const (
 	buffered = 2048
 	// stallTimeout ends a request whose client has stopped sending or reading.
 	stallTimeout = time.Minute
+	// leastProgress is how much of a response a client must take in that time.
+	leastProgress = 128 << 10
 )
 
 // A response watches what a handler writes. Once the client sets the pace, by a
@@ -52,10 +55,20 @@ func (w *response) WriteHeader(status int) {
 
 func (w *response) Write(p []byte) (int, error) {
 	w.begin(http.StatusOK)
-	if w.written += len(p); w.written > buffered {
-		defer w.awaitClient()()
+	if w.written += len(p); w.written <= buffered || len(p) == 0 {
+		return w.ResponseWriter.Write(p)
 	}
-	return w.ResponseWriter.Write(p)
+	// Each piece has its own deadline, so that a long body may take a slow client long.
+	written := 0
+	for piece := range slices.Chunk(p, leastProgress) {
+		done := w.awaitClient()
+		n, err := w.ResponseWriter.Write(piece)
+		done()
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
 }
 
 func (w *response) Flush() { _ = w.FlushError() } // http.Flusher has no way to report it

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -107,7 +108,7 @@ func (o *gateOptions) build() (*gate.Gate, *url.URL, error) {
 		return nil, nil, errors.New("--upstream is not an http or https URL; give one such as http://127.0.0.1:3000")
 	case upstream.User != nil:
 		return nil, nil, errors.New("--upstream has a login, but the gate passes on each client's own; leave it out")
-	case upstream.Host == o.listen:
+	case isOwnAddress(o.listen, upstream):
 		return nil, nil, fmt.Errorf("--upstream is the gate's own address, %s; give the service's", o.listen)
 	case o.tokenFile != "" && o.admin == "":
 		return nil, nil, errors.New("--token-file turns the levers on, but they are served only at --admin; add --admin ADDR")
@@ -129,6 +130,22 @@ func (o *gateOptions) build() (*gate.Gate, *url.URL, error) {
 	}
 	g, err := gate.New(o.Config)
 	return g, upstream, err
+}
+
+// isOwnAddress reports whether the gate would send each request back to itself.
+func isOwnAddress(listen string, upstream *url.URL) bool {
+	host, port, _ := net.SplitHostPort(listen) // a bad address is reported when it is used
+	if port != cmp.Or(upstream.Port(), map[string]string{"http": "80", "https": "443"}[upstream.Scheme]) {
+		return false
+	}
+	ip := func(host string) net.IP {
+		if strings.EqualFold(host, "localhost") {
+			return net.IPv4(127, 0, 0, 1)
+		}
+		return net.ParseIP(cmp.Or(host, "::"))
+	}
+	from, to := ip(host), ip(upstream.Hostname())
+	return host == upstream.Hostname() || (to != nil && to.Equal(from)) || (from.IsUnspecified() && (to.IsLoopback() || to.IsUnspecified()))
 }
 
 func serveGate(flag, address string, failed chan<- error, handler http.Handler) (*http.Server, error) {
