@@ -23,10 +23,10 @@ func TestDemoHintsLeadANewcomerToRecoveryAndToTheCause(t *testing.T) {
 	term.Press(testbed.Enter)
 	term.Want(`payments +ok`, `IN FORCE +degrade payments`, `HINT +Recovered`)
 
-	const follow = `press t, and type (\w+)`
+	const follow = `type :txn (\w+)`
 	id := regexp.MustCompile(follow).FindStringSubmatch(term.Want(follow))[1]
 	term.Resize(200, 50)
-	term.Press("t", id, testbed.Enter)
+	term.Press(":txn ", id, testbed.Enter)
 	term.Want(`payments .*timed out.*FROM loyalty`, `edge .*POST /orders failed`)
 
 	term.Signal(syscall.SIGHUP)

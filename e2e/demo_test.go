@@ -188,6 +188,31 @@ func (d *demoFleet) end(signal os.Signal) {
 	}
 }
 
+func (d *demoFleet) wantAnOrderInTheLogsOnce() {
+	d.t.Helper()
+	var order [][]byte
+	testbed.Eventually(d.t, func() error {
+		text, err := os.ReadFile(filepath.Join(d.dir, "spillway-demo", "fleet", "logs", "edge.log"))
+		if order = regexp.MustCompile(`POST /orders.*"status":200.*"request_id":"(\w+)"`).FindSubmatch(text); order == nil {
+			return errors.Join(errors.New("no order is in the edge's log"), err)
+		}
+		return nil
+	})
+	var story struct {
+		Records []struct{ Service, Level string }
+	}
+	d.spillway("txn", string(order[1]), "--json").Want(0).JSON(&story)
+	var services []string
+	for _, record := range story.Records {
+		if strings.EqualFold(record.Level, "info") {
+			services = append(services, record.Service)
+		}
+	}
+	if slices.Sort(services); !slices.Equal(services, []string{"catalog", "checkout", "edge", "payments"}) {
+		d.t.Fatalf("an order's records are %v", story.Records)
+	}
+}
+
 func TestDemoIsCalmAndLeavesNothingBehind(t *testing.T) {
 	t.Parallel()
 	host, untouched := poisonedUser(t)
@@ -195,6 +220,7 @@ func TestDemoIsCalmAndLeavesNothingBehind(t *testing.T) {
 	d.await(`\Abatch ok: \ncatalog ok: \ncheckout ok: \nedge ok: \npayments ok: \n(breaker \S+ closed\n)+\z`)
 	host.Run("demo", "--headless", "--dir", d.dir).Want(2, "another demo is running")
 	d.run("degrade service=payments").Want(0)
+	d.wantAnOrderInTheLogsOnce()
 	d.end(syscall.SIGTERM)
 	untouched()
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGHUP} {

@@ -75,7 +75,7 @@ func (o *demoOptions) run(cmd *cobra.Command, _ []string) error {
 		})
 	}
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // a signal is how it is meant to end, even while it starts
+		return nil // a signal is how it is meant to end, even while it starts
 	}
 	return err
 }

@@ -51,7 +51,7 @@ func (g *Guide) Hint(now time.Time, snapshot *fleet.Snapshot, overrides []wire.O
 		case o.Run != nil && o.Run.State == wire.Stopped && g.Runbook != "" && !slices.ContainsFunc(overrides, underWay):
 			return fmt.Sprintf("That run stopped. Try %s on %s, with the usual ramp.", g.Runbook, g.Origin)
 		case underWay(o):
-			return fmt.Sprintf("%s is under way. To follow it, press 6, then enter on it.", o.Runbook)
+			return fmt.Sprintf("%s is under way. Press w to watch each ramp, and esc to come back.", o.Runbook)
 		}
 	}
 	switch {
@@ -107,7 +107,7 @@ func (g *Guide) advice(now time.Time, overrides []wire.Override) string {
 func (g *Guide) recovered(now time.Time, overrides []wire.Override) string {
 	hints := []string{"Recovered. 8 shows the timeline: what broke, and what you did."}
 	if g.example != "" && now.Sub(g.troubled) < logged {
-		follow := "Follow a request that failed: press t, and type " + g.example
+		follow := "Follow a request that failed: type :txn " + g.example
 		hints = append(hints, follow, follow) // it takes two turns to type
 	}
 	if len(overrides) > 0 && g.lasting {

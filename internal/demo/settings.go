@@ -77,7 +77,6 @@ func (d *Demo) agentEnvironment() config.Environment {
 		Name:     environment,
 		Sources:  []config.Source{{Scrape: "http://" + d.shop.control + "/metrics"}},
 		Levers:   []config.Source{{Configured: balancerName}},
-		Logs:     []string{d.dir.logs()},
 		Services: map[string]config.Service{},
 		// Someone who has seen a plain restart fail may try a ramp at once.
 		Guards: config.Guards{Cooldown: new(time.Duration(0))},
