@@ -168,7 +168,7 @@ func TestTxnAsksAgentsAndNamesTheSilent(t *testing.T) {
 	dir, host, user := testbed.InitAgentDir(t), testbed.NewUser(t, "host"), testbed.NewUser(t, "oncall")
 	var agents []*testbed.Agent
 	for i, service := range []string{"payments", "checkout"} {
-		line := fmt.Sprintf("%s ERROR failed request_id=req-12\n", time.Now().Add(-time.Duration(i+1)*time.Second).Format(time.RFC3339))
+		line := fmt.Sprintf("%s ERROR failed request_id=req-12\n\tpassword=hunter2\n", time.Now().Add(-time.Duration(i+1)*time.Second).Format(time.RFC3339))
 		agents = append(agents, testbed.StartAgent(t, dir, "--logs", host.WriteFile(service+".log", line)))
 	}
 	ask := func(args ...string) testbed.Result {
@@ -176,6 +176,10 @@ func TestTxnAsksAgentsAndNamesTheSilent(t *testing.T) {
 	}
 	wantRecords(t, ask("req-12", "--json").Want(0, agents[0].URL), "checkout|ERROR|failed request_id=req-12", "payments|ERROR|failed request_id=req-12")
 	ask("--json").Want(0, `"count": 2`, `"example_id": "req-12"`)
+	if raw := ask("req-12", "--raw").Want(0, "password="); strings.Contains(raw.Stdout, "hunter2") {
+		t.Errorf("a viewer was sent a password: %s", raw)
+	}
+	user.Run(append([]string{"txn", "req-12", "--raw"}, testbed.AgentFlags("operator", agents...)...)...).Want(0, "hunter2")
 	ask("absent").Want(1, "absent not found in 2 files")
 	user.Run("txn", "req-12", "--agent", agents[0].URL, "--ca-file", filepath.Join(dir, "cert.pem")).Want(1, "401")
 

@@ -20,7 +20,8 @@ type searchLine struct {
 // maxSearches is how many searches an agent runs at once, since its host has other work. The rest wait.
 const maxSearches = 2
 
-// searchHandler also keeps the logs indexed until the agent stops.
+// searchHandler masks tokens and passwords for all but operators, since a viewer
+// could use one to act. It also keeps the logs indexed until the agent stops.
 func (a *Deployed) searchHandler() http.HandlerFunc {
 	logs, turns := txn.New(a.Environment), make(chan struct{}, maxSearches)
 	go logs.KeepIndexed(a.ctx)
@@ -33,6 +34,10 @@ func (a *Deployed) searchHandler() http.HandlerFunc {
 			http.Error(w, "this is not a search; run the same version of spillway at both ends", http.StatusBadRequest)
 			return
 		}
+		show := func(record txn.Record) txn.Record { return record.Masked(search.ID) }
+		if id, _ := a.door.identify(r); id.Role == Operator {
+			show = func(record txn.Record) txn.Record { return record }
+		}
 		ctx, stop := context.WithCancel(r.Context())
 		defer stop()
 		lines := make(chan searchLine, 64)
@@ -41,7 +46,7 @@ func (a *Deployed) searchHandler() http.HandlerFunc {
 			select {
 			case turns <- struct{}{}:
 				defer func() { <-turns }()
-				answerSearch(ctx, logs, search, lines)
+				answerSearch(ctx, logs, search, show, lines)
 			case <-ctx.Done():
 			}
 		}()
@@ -49,7 +54,7 @@ func (a *Deployed) searchHandler() http.HandlerFunc {
 	}
 }
 
-func answerSearch(ctx context.Context, logs *txn.Logs, search wire.Search, lines chan<- searchLine) {
+func answerSearch(ctx context.Context, logs *txn.Logs, search wire.Search, show func(txn.Record) txn.Record, lines chan<- searchLine) {
 	var digest txn.Digest
 	var err error
 	switch {
@@ -59,8 +64,14 @@ func answerSearch(ctx context.Context, logs *txn.Logs, search wire.Search, lines
 		digest, err = logs.Browse(ctx, txn.Filter{Service: search.Service, Since: search.Since, Until: search.Until, Slow: search.Slow})
 	default:
 		var result txn.Result
-		result, err = logs.Find(ctx, txn.Query{ID: search.ID, Since: search.Since}, func(r txn.Record) { lines <- searchLine{Record: &r} })
+		result, err = logs.Find(ctx, txn.Query{ID: search.ID, Since: search.Since}, func(r txn.Record) { lines <- searchLine{Record: new(show(r))} })
 		digest.Coverage = result.Coverage()
+	}
+	for i, t := range digest.Transactions {
+		digest.Transactions[i].Record = show(t.Record)
+	}
+	for i, group := range digest.Errors {
+		digest.Errors[i].Example = show(group.Example)
 	}
 	if err != nil {
 		digest.Problems = append(digest.Problems, "the search did not finish: "+err.Error())

@@ -50,14 +50,15 @@ func (n *needle) index(text []byte, from int) int {
 	return -1
 }
 
-func (n *needle) skipPortably(text []byte, from int) (first, last int) {
+// skip returns the next range of offsets at which the needle may start.
+func (n *needle) skip(text []byte, from int) (first, last int) {
 	if len(n.text) >= longNeedle {
 		return n.skipByGrams(text, from)
 	}
 	return n.skipByWords(text, from)
 }
 
-// skipByGrams returns the next range of offsets at which the needle may start.
+// skipByGrams serves a long needle.
 // It reads four bytes in each stride, since any occurrence covers one such gram.
 func (n *needle) skipByGrams(text []byte, from int) (first, last int) {
 	stride := len(n.text) - 3

@@ -39,7 +39,7 @@ func TestNeedleAgreesWithIndex(t *testing.T) {
 				if got := needle.index([]byte(text), from); got != want {
 					t.Fatalf("from %d: got %d, want %d", from, got, want)
 				}
-				if first, _ := needle.skipPortably([]byte(text), from); want >= 0 && first > want {
+				if first, _ := needle.skip([]byte(text), from); want >= 0 && first > want {
 					t.Fatalf("from %d: skipped to %d, past %d", from, first, want)
 				}
 			}
