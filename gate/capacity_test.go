@@ -150,7 +150,8 @@ func TestCapacity(t *testing.T) {
 		t.Run(s.name, func(t *testing.T) {
 			over := simulate(t, s.workers, s.work, loadtest.Load{PerSecond: steady(3 * s.capacity()), For: s.length, JudgeFrom: s.length / 4})
 			half := simulate(t, s.workers, s.work, loadtest.Load{PerSecond: steady(s.capacity() / 2), For: s.length})
-			t.Logf("%s: goodput %.1f%%, critical %.1f%%, shed at half capacity %d", s.name, 100*over.Goodput(s.capacity()), 100*over.Critical(), half.Refused)
+			t.Logf("%s: goodput %.1f%%, critical %.1f%%, shed at half capacity %d, onset %.1f s",
+				s.name, 100*over.Goodput(s.capacity()), 100*over.Critical(), half.Refused, float64(over.CriticalLostBefore)/(0.3*s.capacity()))
 			if over.Goodput(s.capacity()) < 0.9 || over.Critical() < 0.99 || half.Refused > 0 {
 				t.Error("want goodput of 90%, 99% of critical requests, and nothing shed at half capacity")
 			}
@@ -202,7 +203,7 @@ func TestBacklogFromBeforeTheStart(t *testing.T) {
 		}
 		return loadtest.Even(25*ms)(r, since)
 	}
-	r := simulate(t, 1, work, loadtest.Load{PerSecond: steady(120), For: 30 * time.Second, JudgeFrom: 15 * time.Second})
+	r := simulate(t, 1, work, loadtest.Load{PerSecond: steady(120), For: 40 * time.Second, JudgeFrom: 20 * time.Second})
 	if r.Goodput(40) < 0.9 || r.Critical() < 0.99 {
 		t.Errorf("goodput %.2f, critical %.2f", r.Goodput(40), r.Critical())
 	}

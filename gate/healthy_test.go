@@ -69,8 +69,8 @@ func TestAServiceThatSlowsIsNotShed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := simulate(t, ample, work, loadtest.Load{PerSecond: steady(150), For: 20 * time.Second, Timeout: time.Hour})
 			t.Logf("%s: longest hold %v", name, r.longestHold.Round(ms))
-			if r.Served != r.Sent || r.longestHold > 5*time.Second {
-				t.Errorf("served %d of %d", r.Served, r.Sent)
+			if r.Served != r.Sent || r.longestHold > 6*time.Second {
+				t.Errorf("served %d of %d, and held one for %v", r.Served, r.Sent, r.longestHold)
 			}
 		})
 	}

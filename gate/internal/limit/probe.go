@@ -2,13 +2,15 @@ package limit
 
 import "time"
 
-// maxExperiment bounds the delay that a probe may cost a service that looks healthy.
+// maxExperiment bounds the delay that a probe may cost a service that looks healthy,
+// unless the service is so slow that a few of its requests take longer.
 const maxExperiment = 4 * time.Second
 
 // A probe is a series of steps. Each halves the limit, lets the requests of the
 // step before end, and measures.
 type probe struct {
 	began       time.Duration
+	due         time.Duration // for a verdict
 	needed      time.Duration // when the limit was last set by a step
 	drained     time.Duration // when the number in flight came under the limit; 0 until then
 	measuring   bool
@@ -24,6 +26,7 @@ func (c *controller) startProbe(l load, from float64, before *window) {
 	}
 	c.phase = probing
 	c.probe = probe{began: l.now, predicted: c.last.drainTime(l.inFlight)}
+	c.probe.due = l.now + max(maxExperiment, seconds(6*c.last.weighted()))
 	if before != nil && before.effective() >= 8 {
 		c.probe.throughput = before.pace()
 	}
@@ -44,7 +47,7 @@ func (c *controller) probeOn(l load) {
 	switch {
 	case w.hopeless() && c.limit > floor && w.length > w.mean():
 		c.judge(l, c.take(l.now))
-	case !c.confirmed && l.now-p.began > maxExperiment && c.unlikeQueue(l, w):
+	case !c.confirmed && l.now > p.due && c.unlikeQueue(l, w):
 		c.acquit(l, c.take(l.now))
 	case p.drained == 0:
 		if l.inFlight <= c.limit+1 {
@@ -113,13 +116,16 @@ func (c *controller) judge(l load, w *window) {
 // outwait sends less while the service may be working for callers who have left.
 func (c *controller) outwait(l load, w *window) {
 	p := &c.probe
+	// This window is left out, since the last of a backlog also has some answers.
+	someAnswered := p.left < 0.9*p.ended
 	if c.limit == floor {
 		p.ended += w.count
 		p.left += w.abandoned
 	}
 	switch {
-	case l.now-p.began > LongLived && p.left < 0.9*p.ended:
+	case l.now-p.began > LongLived && someAnswered:
 		c.acquit(l, w) // one part of the service hangs, and the limit only hurts the rest
+		c.watch.hangs = true
 	case w.hopeless():
 		c.confirmed = true
 		c.step(l.now, c.limit/4, nil)

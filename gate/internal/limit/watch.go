@@ -28,6 +28,7 @@ type watch struct {
 
 	acquitted      float64 // a latency that an experiment found not to be a queue
 	acquittedUntil time.Duration
+	hangs          bool // that latency was callers leaving
 }
 
 // watchFor starts a probe once latency and the number in flight have both kept
@@ -45,8 +46,9 @@ func (c *controller) watchFor(l load) {
 	seen.count(w, l.now)
 	excess := l.inFlight - seen.inFlight
 	acquitted := latency < 2*seen.acquitted && l.now < seen.acquittedUntil
+	knownHang := acquitted && seen.hangs
 	switch {
-	case seen.mostLeave() && (seen.silent(l.now) || !acquitted && c.bands.emptiedFrom(0, 0)):
+	case seen.mostLeave() && (seen.silent(l.now) || !knownHang && c.bands.emptiedFrom(0, 0)):
 		c.startProbe(l, l.inFlight/4, nil)
 	case latency <= seen.latency*tolerance+slack || excess <= 0:
 		seen.strained = false
@@ -58,7 +60,7 @@ func (c *controller) watchFor(l load) {
 		l.inFlight > seen.firstInFlight*1.1 && latency > seen.firstLatency*1.1+slack &&
 		c.bands.emptiedFrom(w.justBelow(), l.inFlight):
 		// This window's latency was caused by fewer requests than are in flight now.
-		c.startProbe(l, min(l.inFlight, w.concurrency()), w)
+		c.startProbe(l, min(l.inFlight, max(w.concurrency(), l.inFlight/4)), w)
 	}
 }
 
@@ -80,7 +82,9 @@ func (seen *watch) mostLeave() bool { return seen.left >= 3 && seen.left > 0.6*s
 
 // silent reports whether nearly all callers have been leaving unanswered.
 func (seen *watch) silent(now time.Duration) bool {
-	return seen.left > 0.9*seen.ended && seen.leftSince >= 75 && now-seen.silentFrom > silenceToProbe
+	lasted := now - seen.silentFrom
+	enough := seen.leftSince >= 150 || (seen.leftSince >= 30 && lasted > 3*silenceToProbe)
+	return seen.left > 0.9*seen.ended && lasted > silenceToProbe && enough
 }
 
 // telling reports whether a window can be compared with the one before. One in

@@ -66,14 +66,14 @@ func (w *window) drainTime(inFlight float64) float64 {
 // surelyQuicker reports whether latency has fallen by more than luck would explain,
 // which is much in a mix of quick and slow requests.
 func (w *window) surelyQuicker(before *window) bool {
-	doubt := before.spread() * (1 + (w.spread()-1)*min(15/w.effective(), 1))
+	doubt := before.spread() * (1 + (w.spread()-1)*min(30/w.effective(), 2))
 	return doubt*w.typical() < 0.8*before.typical()
 }
 
 // justBelow is the least latency that a queue, growing to this window's, has lately
 // passed. Timeouts are met in one leap by requests that hang, so less counts as near.
 func (w *window) justBelow() float64 {
-	if w.timingOut() {
+	if w.wasted > w.sum/4 {
 		return w.weighted() / 2
 	}
 	return w.weighted() / 4

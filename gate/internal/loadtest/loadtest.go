@@ -75,6 +75,7 @@ type Load struct {
 type Result struct {
 	Sent, Served, Refused        int
 	CriticalSent, CriticalServed int
+	CriticalLostBefore           int // of those sent earlier
 	Seconds                      float64
 }
 
@@ -109,10 +110,12 @@ func (l Load) Run(send func(ctx context.Context, path string) int) Result {
 			if ctx.Err() != nil {
 				status = 0
 			}
+			mu.Lock()
+			defer mu.Unlock()
 			if judged {
-				mu.Lock()
-				defer mu.Unlock()
 				result.add(path, status)
+			} else if path == "/critical" && status != http.StatusOK {
+				result.CriticalLostBefore++
 			}
 		})
 	}
