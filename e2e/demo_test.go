@@ -113,8 +113,8 @@ func TestDemoScenariosEndOnlyWithTheRightRunbook(t *testing.T) {
 		name, origin, symptom string
 		wrong, right          string
 	}{
-		{"chain-reaction", "catalog", "^catalog critical: no healthy server", "restart service=catalog servers=all batch=3 ramp=100 start-timeout=5s", "recover service=catalog"},
-		{"cold-start", "catalog", "^catalog critical: pool db", "restart service=catalog servers=catalog-2 ramp=100 hold=2s", "restart service=catalog servers=catalog-2"},
+		{"chain-reaction", "catalog", "^catalog critical: no healthy server", "restart service=catalog servers=all batch=3 ramp=100 hold=20s start-timeout=8s", "recover service=catalog"},
+		{"cold-start", "catalog", "^catalog critical: pool db", "restart service=catalog servers=catalog-2 ramp=100 hold=20s", "restart service=catalog servers=catalog-2"},
 		{"retry-storm", "payments", "^breaker checkout>payments open", "degrade service=payments", "throttle service=payments path=/webhooks rate=10"},
 		{"bad-bot", "catalog", "^catalog critical", "stop-batch service=catalog", "block-traffic service=edge ip=203.0.113.66"},
 		{"cascade", "payments", `^payments critical: pool db: full(?s:.*)^breaker checkout>payments open`, "stop-batch service=payments", "degrade service=payments"},

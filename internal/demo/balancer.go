@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -49,6 +50,8 @@ type backend struct {
 	network    http.RoundTripper
 	ok, failed prometheus.Counter
 	latency    prometheus.Observer
+	// offered counts every request, whatever becomes of it.
+	offered atomic.Int64
 
 	mu      sync.Mutex
 	servers []*server
@@ -97,6 +100,7 @@ func (b *backend) choose() (chosen *server) {
 }
 
 func (b *backend) RoundTrip(r *http.Request) (*http.Response, error) {
+	b.offered.Add(1)
 	s, began := b.choose(), time.Now()
 	if s == nil {
 		b.failed.Inc()

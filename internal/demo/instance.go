@@ -33,8 +33,6 @@ type instance struct {
 	// slowest is the latest slow statement that the database was given.
 	slowest      atomic.Value
 	hits, misses atomic.Int64
-	// thrashed is true once any of its processes has run out of memory.
-	thrashed atomic.Bool
 	// backlog counts a batch worker's jobs.
 	backlog atomic.Int64
 }

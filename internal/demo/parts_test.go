@@ -2,6 +2,7 @@ package demo
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -63,5 +64,35 @@ func TestTheBriskRunbooksHaveTheirDefaults(t *testing.T) {
 				t.Errorf("%s lacks %s=%s %s", name, argument, want, book.Broken)
 			}
 		}
+	}
+}
+
+func TestAColdProcessSurvivesARampAndNotItsFullShare(t *testing.T) {
+	// survivors counts the cold processes, of 1,000, that live through these shares of their service's requests.
+	survivors := func(shares ...float64) (alive int) {
+		random := rand.New(rand.NewPCG(1, 2))
+		for range 1000 {
+			p, due := coldProcess(), 0.0
+			const perStep = 240 // a hold of 3 s
+			for n := range perStep * len(shares) {
+				if due += shares[n/perStep]; due >= 1 {
+					due--
+					p.look(random.IntN(products), int64(n), true)
+				}
+			}
+			if !p.dead {
+				alive++
+			}
+		}
+		return alive
+	}
+	if alive := survivors(1.0/3, 1.0/3); alive > 0 {
+		t.Errorf("%d survive a plain restart", alive)
+	}
+	if alive := survivors(10.0/210, 25.0/225, 50.0/250, 1.0/3); alive < 1000 {
+		t.Errorf("only %d survive a ramp", alive)
+	}
+	if alive := survivors(0.25/3, 0.25/3, 0.25/3, 0.5/3, 0.75/3, 1.0/3); alive < 1000 {
+		t.Errorf("only %d survive a recovery", alive)
 	}
 }

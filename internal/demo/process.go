@@ -4,18 +4,17 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
-
-	"golang.org/x/time/rate"
 )
 
 const (
 	products  = 40
 	cacheLife = time.Minute
 
-	// Loading a product into the cache leaves garbage. The collector clears that of
-	// so many loads a second, and the heap has room for that of so many more.
-	collected = 6
-	heapRoom  = 11
+	// Adding a product to the cache leaves garbage, and the heap has room for that of heapRoom.
+	// The collector clears one for every collectEvery requests to the whole service. By that
+	// clock, a share that is too much for a cold process is so on a slow machine too.
+	heapRoom     = 11
+	collectEvery = 13.5
 	// squeezed is how many products a process that is out of memory still has cached.
 	squeezed = 4
 )
@@ -23,18 +22,19 @@ const (
 // A process is what an instance loses when it restarts.
 type process struct {
 	ready time.Time
-	heap  *rate.Limiter
 
 	mu sync.Mutex
 	// cache has the time at which each product expires.
 	cache map[int]time.Time
+	// collectedAt is the count of requests at which its garbage will all be gone.
+	collectedAt float64
 	// leakRoom is how many more requests a leaking process has memory for; 0 without a leak.
 	leakRoom        int
 	thrashing, dead bool
 }
 
 func coldProcess() *process {
-	return &process{ready: time.Now().Add(bootTime), heap: rate.NewLimiter(collected, heapRoom), cache: map[int]time.Time{}}
+	return &process{ready: time.Now().Add(bootTime), cache: map[int]time.Time{}}
 }
 
 // warmProcess returns one that has been running for a long time.
@@ -68,17 +68,21 @@ type lookup struct {
 
 // look finds a product in the cache, or makes room for it. A process that runs out
 // of memory dies if it is killable, and otherwise thrashes until it is restarted.
-func (p *process) look(product int, killable bool) lookup {
+func (p *process) look(product int, requests int64, killable bool) lookup {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := time.Now()
 	if p.thrashing {
 		return lookup{hit: product < squeezed, thrashing: true}
 	}
-	found := lookup{hit: now.Before(p.cache[product]), exhausted: p.leakRoom == 1}
+	expires, known := p.cache[product]
+	found := lookup{hit: now.Before(expires), exhausted: p.leakRoom == 1}
 	if p.leakRoom = max(p.leakRoom-1, 0); !found.hit {
 		p.cache[product] = now.Add(about(cacheLife))
-		found.exhausted = found.exhausted || !p.heap.Allow()
+	}
+	if !known {
+		p.collectedAt = max(p.collectedAt, float64(requests)) + collectEvery
+		found.exhausted = found.exhausted || p.collectedAt-float64(requests) > heapRoom*collectEvery
 	}
 	if found.exhausted {
 		p.thrashing, p.dead = true, killable

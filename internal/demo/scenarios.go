@@ -73,12 +73,7 @@ func Scenarios() []Scenario {
 		Name: "cold-start", Summary: "a server gets its full load with an empty cache, and never warms",
 		Origin: "catalog", Runbook: "restart",
 		cause: "catalog-2 is too cold.", keys: "Press r, pick restart, give servers: catalog-2.",
-		begin: func(f *shop) {
-			// On a machine too busy to send it its full load, it may get through its first start.
-			for in := f.catalog.instances[1]; f.ctx.Err() == nil && !in.thrashed.Load(); sleep(f.ctx, 5*time.Second) {
-				in.restart()
-			}
-		},
+		begin: func(f *shop) { f.catalog.instances[1].restart() },
 	}}
 }
 

@@ -104,9 +104,8 @@ func (f *shop) runCatalog(in *instance) {
 	in.handle("GET /search/page/{n}", func(r *http.Request) error { return in.ask(r, searchScan) })
 	in.handle("GET /products/{id}", func(r *http.Request) error {
 		product, _ := strconv.Atoi(r.PathValue("id"))
-		found := in.process.Load().look(product%products, f.killsOnOOM.Load())
+		found := in.process.Load().look(product%products, f.catalog.backend.offered.Load(), f.killsOnOOM.Load())
 		if found.exhausted {
-			in.thrashed.Store(true)
 			in.note(r.Context(), slog.LevelError, "out of memory: the heap is full after a collection")
 		}
 		if found.hit {
