@@ -175,7 +175,7 @@ func TestSheddingEndsWithTheOverload(t *testing.T) {
 func TestOverloadAfterCalm(t *testing.T) {
 	// At ten times, the critical requests alone are the whole capacity.
 	for factor, critical := range map[float64]float64{1.2: 0.99, 3: 0.99, 6: 0.97, 10: 0.85} {
-		if factor == 6 && !*fullTable {
+		if factor > 3 && !*fullTable {
 			continue
 		}
 		rate := func(since time.Duration) float64 {

@@ -45,6 +45,7 @@ func layer(t *testing.T, next string, work time.Duration) string {
 }
 
 func TestThreeLayersDoNotMultiplyAnOutage(t *testing.T) {
+	t.Parallel()
 	// The partial outage opens no breaker, so only the retry rules hold the load down.
 	for _, failEvery := range []int64{1, 3} {
 		var reached atomic.Int64
@@ -64,6 +65,7 @@ func TestThreeLayersDoNotMultiplyAnOutage(t *testing.T) {
 }
 
 func TestDeadlineShrinksAndStopsTheWork(t *testing.T) {
+	t.Parallel()
 	var left time.Duration
 	var id string
 	stopped := make(chan struct{})
@@ -94,6 +96,7 @@ func TestLeavingStopsTheWorkBehindTheProxy(t *testing.T) {
 }
 
 func TestTheGreedyDoNotStarveTheModest(t *testing.T) {
+	t.Parallel()
 	for name, greedy := range map[string][2]string{"client": {"203.0.113.1", "/page"}, "route": {"203.0.113.2", "/report"}} {
 		t.Run(name, func(t *testing.T) {
 			config := loopback
