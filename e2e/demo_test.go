@@ -85,27 +85,34 @@ func (d *demoFleet) await(pattern string) {
 	})
 }
 
-// awaitRecovery lets the gates before the origin go on trying their limits, as they do on a busy machine.
+var demoTrouble = regexp.MustCompile(`(?m)critical|unknown|errors|open$|rejecting$`)
+
+// recovered lets the gates before the origin go on trying their limits, as they do on a busy machine.
+func (d *demoFleet) recovered(origin string) (states string, ok bool) {
+	d.t.Helper()
+	states = d.states()
+	return states, strings.Contains(states, origin+" ok:") && !demoTrouble.MatchString(states)
+}
+
 func (d *demoFleet) awaitRecovery(origin string) {
 	d.t.Helper()
-	trouble := regexp.MustCompile(`(?m)critical|unknown|errors|open$|rejecting$`)
 	testbed.Eventually(d.t, func() error {
-		if states := d.states(); trouble.MatchString(states) || !strings.Contains(states, origin+" ok:") {
+		if states, ok := d.recovered(origin); !ok {
 			return fmt.Errorf("it has not recovered:\n%s", states)
 		}
 		return nil
 	})
 }
 
-// staysInTrouble watches for longer than a right runbook needs to take effect.
-func (d *demoFleet) staysInTrouble(service string) {
+// staysInTrouble watches for about as long as a right runbook needs, and then wants the origin critical still.
+func (d *demoFleet) staysInTrouble(origin string) {
 	d.t.Helper()
 	for end := time.Now().Add(10 * time.Second); time.Now().Before(end); {
-		if states := d.states(); strings.Contains(states, service+" ok:") {
-			d.t.Fatalf("%s recovered without the right runbook:\n%s", service, states)
+		if states, ok := d.recovered(origin); ok {
+			d.t.Fatalf("it recovered without the right runbook:\n%s", states)
 		}
 	}
-	d.await("^" + service + " critical")
+	d.await("^" + origin + " critical")
 }
 
 func TestDemoScenariosEndOnlyWithTheRightRunbook(t *testing.T) {

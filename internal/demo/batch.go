@@ -42,7 +42,7 @@ func (in *instance) settle(ctx context.Context, payments dependency) time.Durati
 		url = "http://payments/settlements/month"
 	}
 	id := newID()
-	header := http.Header{gate.HeaderTransaction: {id}, "User-Agent": {"settlement-job/1.8"}, forwardedFor: {"10.0.5.20"}}
+	header := http.Header{gate.HeaderTransaction: {id}, "User-Agent": {"settlement-job/1.8"}, forwardedFor: {"10.0.5.20"}, gate.HeaderLease: nil}
 	err := send(gate.WithClass(ctx, gate.Batch), payments.via, http.MethodPost, url, header)
 	if err == nil {
 		in.backlog.Add(-1)

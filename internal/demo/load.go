@@ -23,6 +23,7 @@ type client struct{ address, userAgent string }
 
 var (
 	cardNetwork = client{"192.0.2.10", "CardNetwork-Webhooks/3.0"}
+	cdn         = client{"192.0.2.80", "CDN-Origin-Fetch/5.2"}
 	scheduler   = client{"10.0.5.2", "scheduler/1.2"}
 	bot         = client{"203.0.113.66", "PriceHarvester/2.1"}
 	browsers    = []string{
@@ -65,6 +66,8 @@ func (f *shop) startLoad() {
 	f.stream(3, func() { f.shopper(http.MethodGet, "/search?q=lamp") })
 	f.stream(36, func() { f.shopper(http.MethodGet, "/cart") })
 	f.stream(9, func() { f.shopper(http.MethodPost, "/orders") })
+	// The CDN has no breaker and never holds back, so a cold catalog always has requests to warm up on.
+	f.stream(18, func() { _ = f.request(cdn, newID(), f.catalog, http.MethodGet, anyProduct()) })
 	f.stream(6, func() { _ = f.request(cardNetwork, newID(), f.payments, http.MethodGet, "/rates") })
 	f.stream(2, func() { _ = f.request(scheduler, newID(), f.batch, http.MethodPost, "/jobs") })
 	var delivering atomic.Int32

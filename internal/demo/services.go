@@ -30,7 +30,7 @@ var (
 	scanPoints    = query{readPoints.sql, 3 * time.Second}
 	findDuplicate = query{"SELECT 1 FROM ledger WHERE event = ? FOR UPDATE", 350 * ms}
 	settleDay     = query{"UPDATE ledger SET settled = true WHERE day = ?", 40 * ms}
-	settleMonth   = query{"UPDATE ledger SET settled = true WHERE month = ?", 900 * ms}
+	settleMonth   = query{"UPDATE ledger SET settled = true WHERE month = ?", 2 * time.Second}
 )
 
 // ask runs queries on a worker thread.
