@@ -134,7 +134,7 @@ func Active(ctx context.Context, journal *Journal, levers *Levers, environments 
 func (v view) list(ctx context.Context, o *override) wire.Override {
 	listed := wire.Override{
 		ID: o.ID, Env: o.Env.Name, Runbook: o.Runbook, Target: o.Target, Services: o.services(),
-		Owner: o.Owner, Reason: o.Reason, Expires: o.Expires, State: wire.InForce, Hits: v.hits(o),
+		Owner: o.Owner, Reason: o.Reason, Expires: o.Expires, State: wire.InForce, Hits: v.hits(o), Among: o.Among,
 	}
 	var problems []string
 	var inForce, silent int

@@ -82,6 +82,7 @@ func (k *keeper) hopeless(c *change) bool {
 // adjust lays a new plan for the same settings over o. What undo restores stays.
 func (o *override) adjust(plan *override) {
 	o.Env, o.Runbook, o.Target, o.Reason, o.Passed = plan.Env, plan.Runbook, plan.Target, plan.Reason, plan.Passed
+	o.Uses, o.Among = plan.Uses, max(o.Among, plan.Among)
 	o.Phase, o.Started, o.Expires, o.Eased, o.Pinned = holding, plan.Started, plan.Expires, 0, o.Pinned || plan.Pinned
 	for _, planned := range plan.Changes {
 		known := false

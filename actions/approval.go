@@ -18,7 +18,7 @@ type approvalRequest struct {
 
 func (r *Runner) requestApproval(d *draft, c confirmation, preview wire.Run, key string) (wire.Run, error) {
 	p := d.procedure(key)
-	preview.Owner, preview.Reason = p.Owner, p.Reason
+	p.ID, preview.Owner, preview.Reason = preview.ID, p.Owner, p.Reason
 	p.State, p.Request = wire.AwaitingApproval, &approvalRequest{c, preview, expiry(time.Now(), d.env.Approval.Limit())}
 	return r.start(p, p.entry(wire.OutcomeRequested, "plan "+c.Hash))
 }
@@ -62,6 +62,11 @@ func (r *Runner) Approve(ctx context.Context, caller Caller, id, hash, reason, k
 	if run.State == wire.Refused || run.State == wire.Failed {
 		c.Request, c.State, c.Unwinding = nil, wire.Failed, "approved, but then: "+run.Message
 		c.conclude(wire.OutcomeFailed)
+	}
+	if run.ID != id && (run.State == wire.Done || run.State == wire.Running) {
+		entry := c.entry(wire.OutcomeDone, "it adjusted "+run.ID)
+		entry.Run = &run
+		c.note(entry)
 	}
 	if !run.Procedure || !run.State.UnderWay() { // or its file has taken this one's place
 		_ = r.journal.forget(proceduresDir, id)

@@ -57,7 +57,7 @@ func (d *draft) procedure(key string) *procedure {
 	o := d.override(time.Now())
 	return &procedure{
 		ID: d.id, Env: d.env, Runbook: d.runbook, Target: o.Target, Services: o.services(),
-		Owner: o.Owner, Reason: o.Reason, Passed: d.passed(), Calls: []string{key}, Lifetime: d.lifetime,
+		Owner: o.Owner, Reason: o.Reason, Passed: d.passed(), Uses: d.uses, Calls: []string{key}, Lifetime: d.lifetime,
 	}
 }
 

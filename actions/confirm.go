@@ -25,6 +25,9 @@ func (r *Runner) Plan(ctx context.Context, caller Caller, book runbooks.Runbook,
 func (r *Runner) judged(d *draft, id string) wire.Run {
 	refused, passed := d.judge(guards)
 	run := d.preview(passed)
+	if d.needsApproval() { // while it waits, it must not be taken for the override that it would adjust
+		run.ID = id
+	}
 	if refused == nil {
 		return run
 	}
@@ -85,7 +88,7 @@ func (r *Runner) confirm(ctx context.Context, caller Caller, c confirmation, id,
 }
 
 func (d *draft) passed() (names []string) {
-	_, passed := d.judge(guards)
+	_, passed := d.judge(planGuards)
 	for _, p := range passed {
 		names = append(names, string(p.guard))
 	}

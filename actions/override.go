@@ -20,6 +20,10 @@ type override struct {
 	Owner   string             `json:"owner"`
 	Reason  string             `json:"reason"`
 	Passed  []string           `json:"passed,omitempty"`
+	// Uses names the runbook and those that it calls.
+	Uses []string `json:"uses,omitempty"`
+	// Among is how many deployed agents its plan was for.
+	Among int `json:"among,omitempty"`
 	// Adopted marks a colleague's override that was extended or undone from here.
 	Adopted bool `json:"adopted,omitempty"`
 	// Pinned marks one that a procedure under way depends on. It does not expire.

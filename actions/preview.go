@@ -23,7 +23,7 @@ const wideDrop = 50
 func (d *draft) override(now time.Time) *override {
 	o := &override{
 		ID: d.id, Env: d.env, Runbook: d.runbook, Target: d.target(), Owner: d.caller.Name, Reason: d.request.Reason,
-		Pinned: d.parent != "", Phase: holding, Started: now, Expires: expiry(now, d.lifetime),
+		Uses: d.uses, Among: d.request.Among, Pinned: d.parent != "", Phase: holding, Started: now, Expires: expiry(now, d.lifetime),
 	}
 	if d.until.After(o.Expires) {
 		o.Expires = d.until

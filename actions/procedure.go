@@ -22,6 +22,7 @@ type procedure struct {
 	Owner    string             `json:"owner"`
 	Reason   string             `json:"reason"`
 	Passed   []string           `json:"passed,omitempty"`
+	Uses     []string           `json:"uses,omitempty"`
 	Calls    []string           `json:"calls,omitempty"`
 	// Lifetime is that of the overrides that it leaves, from its end.
 	Lifetime time.Duration `json:"lifetime"`

@@ -51,6 +51,7 @@ func (c *conductor) set(ctx context.Context, s *stage, now time.Time) {
 			run = c.runner.judged(d, id)
 		}
 		if s.Override = d.id; run.State == wire.Planned && c.commit() {
+			d.uses = c.Uses // only now, since the run has had any approval
 			run, err = c.runner.apply(d, run, id)
 		}
 	}

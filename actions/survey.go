@@ -3,6 +3,7 @@ package actions
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/spillway-console/spillway/internal/config"
@@ -19,15 +20,23 @@ const topTalkers = 10
 // Survey says which runbooks work in each environment, and who is calling the
 // most. It changes nothing.
 func Survey(ctx context.Context, levers *Levers, environments []config.Environment, books []runbooks.Runbook) wire.Survey {
-	survey := wire.Survey{Offers: []wire.Offer{}, Talkers: []wire.Talker{}}
+	survey := wire.Survey{Offers: []wire.Offer{}, Talkers: []wire.Talker{}, Balancers: map[string][]string{}}
 	for _, part := range parallel.Each(environments, func(env config.Environment) wire.Survey {
 		readings := readEnvironment(ctx, levers, env)
-		part := wire.Survey{Talkers: MergeTalkers(talkers(ctx, env.Name, readings))}
+		part := wire.Survey{Talkers: MergeTalkers(talkers(ctx, env.Name, readings)), Balancers: map[string][]string{}}
+		for _, r := range readings {
+			if _, balances := r.Lever.(Balancer); balances {
+				for _, service := range r.state.servicesFor(runbooks.Divert) {
+					part.Balancers[service] = append(part.Balancers[service], r.state.Process)
+				}
+			}
+		}
 		for _, book := range books {
 			part.Offers = append(part.Offers, offer(env.Name, book, readings))
 		}
 		return part
 	}) {
+		maps.Copy(survey.Balancers, part.Balancers) // they are asked for of one environment at a time
 		survey.Offers = append(survey.Offers, part.Offers...)
 		survey.Talkers = append(survey.Talkers, part.Talkers...)
 	}

@@ -112,10 +112,12 @@ func (t *trial) verdict(s Server) (verdict, string) {
 		mostLatency = t.limits.Slowness() * max(t.theirs.latency(), quickest.Seconds())
 		figures += fmt.Sprintf(", latency %.0fms (limit %.0fms)", 1000*own.latency(), 1000*mostLatency)
 	} else {
-		figures += fmt.Sprintf(", latency %.0fms (no peer to compare with)", 1000*own.latency())
+		figures += fmt.Sprintf(", latency %.0fms (too few of its peers' to compare with)", 1000*own.latency())
 	}
 	early, late := t.queues()
-	figures += fmt.Sprintf(", queue %.0f to %.0f", early, late)
+	if figures += fmt.Sprintf(", queue %.0f to %.0f", early, late); own.requests == 0 {
+		figures = fmt.Sprintf("no request has ended in %s, and %d are under way", plain.Duration(held), s.Active)
+	}
 
 	switch {
 	case !s.Up:

@@ -202,6 +202,7 @@ func TestOneOverrideOnTwelveAgents(t *testing.T) {
 	}
 
 	away.Start()
+	o.do("active").Want(0, "on 11 of 12 agents", "on 1 of 12 agents")
 	if again := o.apply("degrade", "service=app"); again != partial.ID || !strings.Contains(balancers[7].Map("levers.map"), partial.ID) {
 		t.Errorf("running it again made %s, want %s completed", again, partial.ID)
 	}

@@ -265,6 +265,20 @@ func TestRestartIsGuardedAndCheckedFirst(t *testing.T) {
 	s.do("run", "restart", "servers=all").Want(2, "config.yaml:1", "no shell reads this line")
 }
 
+func TestRestartNeedsAnAgentThatReachesEveryBalancer(t *testing.T) {
+	s, dir := newSite(t, 2, 100, ""), testbed.InitAgentDir(t)
+	start := func(nodes ...*testbed.HAProxy) *testbed.Agent {
+		return testbed.StartAgent(t, dir, append(newOperator(t, "admin", nodes...).flags, "--config", s.Home+"/config/spillway/config.yaml")...)
+	}
+	first, second, both := start(s.nodes[0]), start(s.nodes[1]), start(s.nodes...)
+	if run := throughAgents(t, "operator", first, second).wantRefusal("targets", "restart", "servers=s1"); !strings.Contains(run.Message, "would not be drained") {
+		t.Errorf("the refusal is %q", run.Message)
+	}
+	o := throughAgents(t, "operator", first, second, both)
+	o.apply("restart", "servers=s1", "ramp=100", "hold=1s")
+	s.wantRestarts([3]int{1, 0, 0})
+}
+
 func TestRecoverWarmsUpAndEndsWithNothingInForce(t *testing.T) {
 	warmUps := make(chan string, 100)
 	counter := startJSONServer(t, func(r *http.Request) any { warmUps <- r.URL.RawQuery; return nil })

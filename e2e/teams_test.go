@@ -57,13 +57,41 @@ func TestSecondPersonApproves(t *testing.T) {
 		t.Errorf("active lists %+v", listed)
 	}
 	o.do("audit", id).Want(0, "approval requested", "second", "approved")
+	o.do("extend", id).Want(3, "have a colleague extend it")
+	second.do("extend", id).Want(0)
+
+	adjustment := ask("app")
+	if active := o.active(); adjustment == id || len(active) != 2 {
+		t.Errorf("with an adjustment waiting, active lists %+v", active)
+	}
+	second.do("approve", adjustment, "--yes").Want(0)
+	o.do("wait", adjustment).Want(0)
+	o.awaitState(id, "in_force")
 	o.do("undo", id, "--yes").Want(0)
+	wantEmptyMaps(t, h)
 
 	id = ask("api")
 	h.Ask("add map " + h.Dir + "/levers.map api/drop 9999999999|x|x|60")
 	second.do("approve", id, "--yes").Want(3, "conflict")
 	o.do("wait", id).Want(1, "approved, but then")
 	second.do("abort", ask("app")).Want(0, "withdrawn by second")
+	o.wantNothingActive()
+}
+
+func TestApprovalWithAnAgentAwayIsPartial(t *testing.T) {
+	admin, h := withHAProxy(t)
+	dir := testbed.InitAgentDir(t)
+	admin.Run("agent", "grant", "second", "--role", "operator", "--dir", dir).Want(0)
+	config := admin.WriteFile("agent.yaml", "environments: {prod: {approval: {runbooks: [degrade]}}}")
+	one := testbed.StartAgent(t, dir, "--haproxy", h.Socket, "--config", config)
+	two := testbed.StartAgent(t, dir, "--haproxy", testbed.StartHAProxy(t, testbed.HAProxyOptions{}).Socket, "--config", config)
+	o, second := throughAgents(t, "operator", one, two), throughAgents(t, "second", one, two)
+	id := o.try(0, "degrade", "service=app", "--detach").ID
+	two.Process.Kill()
+	second.do("approve", id, "--yes").Want(1, "1 of 2", two.URL)
+	two.Start()
+	o.awaitState(id, "partial")
+	o.do("undo", id, "--yes").Want(0, "2 of 2")
 	o.wantNothingActive()
 }
 

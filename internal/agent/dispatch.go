@@ -12,6 +12,7 @@ import (
 	"github.com/spillway-console/spillway/actions"
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/parallel"
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/runbooks"
 )
@@ -135,6 +136,7 @@ func concerned(surveys []surveyed, runbook string, changes []runbooks.Change) (s
 		return nil, silent, errors.New(all.WhyNot)
 	}
 	chosen := map[site]bool{}
+	var restarted []string
 	for _, change := range changes {
 		if change.Control == "" && slices.ContainsFunc(changes, func(c runbooks.Change) bool { return c.Control != "" }) {
 			continue // a wait runs wherever the rest does
@@ -143,35 +145,68 @@ func concerned(surveys []surveyed, runbook string, changes []runbooks.Change) (s
 		if err != nil {
 			return nil, silent, err
 		}
+		if change.Restart != nil {
+			restarted = append(restarted, service)
+		}
 		able := slices.DeleteFunc(slices.Collect(maps.Keys(offers)), func(s site) bool { return offers[s].WhyNot != "" })
 		for _, s := range actions.Narrow(change.Control, service, able, func(s site) wire.Offer { return offers[s] }) {
 			chosen[s] = true
 		}
 	}
-	if len(chosen) > 1 && slices.ContainsFunc(changes, func(c runbooks.Change) bool { return c.Restart != nil }) {
-		return nil, silent, fmt.Errorf("%d agents could restart it, and a restart runs on one, which must reach every balancer; give only that one", len(chosen))
+	if len(restarted) > 0 {
+		sites, err = restarter(surveys, chosen, restarted)
+		return sites, silent, err
 	}
 	return slices.SortedFunc(maps.Keys(chosen), func(a, b site) int { return cmp.Compare(a.label(), b.label()) }), silent, nil
 }
 
+// restarter picks the one agent to restart services: one that reaches all of their
+// balancers, since a server that any of them has not drained would fail requests.
+func restarter(surveys []surveyed, able map[site]bool, services []string) ([]site, error) {
+	var unreached []string
+	for _, candidate := range surveys {
+		if !able[candidate.site] {
+			continue
+		}
+		unreached = nil
+		for _, other := range surveys {
+			for _, service := range services {
+				if slices.ContainsFunc(other.Balancers[service], func(process string) bool { return !slices.Contains(candidate.Balancers[service], process) }) {
+					unreached = plain.Once(unreached, cmp.Or(other.label(), "this machine"))
+				}
+			}
+		}
+		if unreached == nil {
+			return []site{candidate.site}, nil
+		}
+	}
+	return nil, fmt.Errorf("the balancers of %s also serve %s, and would not be drained; give the agent that restarts it every balancer's socket",
+		plain.List(unreached), plain.List(services))
+}
+
+// partsOf returns the deployed agents that have a part in a plan, and those that did not answer for it.
+func partsOf(plan wire.Run, remotes []*remote) (sites []site, absent []answer) {
+	for _, r := range remotes {
+		if hash, asked := plan.Hashes[r.name]; hash != "" {
+			sites = append(sites, site{r})
+		} else if asked {
+			absent = append(absent, answer{site: site{r}, err: errors.New(r.name + " did not answer for the plan; do it again when it is back")})
+		}
+	}
+	return sites, absent
+}
+
 // Confirm applies a plan, wherever it is still what the request would give.
 func (d *Desk) Confirm(ctx context.Context, request wire.Request, plan wire.Run) (wire.Run, error) {
-	var sites []site
-	var absent []answer
-	if plan.Hash != "" {
-		sites = append(sites, site{})
-	}
 	_, remotes := d.remotesIn(request.Env)
-	for _, r := range remotes {
-		if hash, planned := plan.Hashes[r.name]; hash != "" {
-			sites = append(sites, site{r})
-		} else if planned {
-			absent = append(absent, answer{site: site{r}, err: errors.New(r.name + " did not answer for the preview; run it again when it is back")})
-		}
+	sites, absent := partsOf(plan, remotes)
+	if plan.Hash != "" {
+		sites = append([]site{{}}, sites...)
 	}
 	if len(sites) == 0 {
 		return wire.Run{}, errors.New("there is no plan to confirm; preview it again")
 	}
+	request.Among = len(plan.Hashes)
 	answers := d.dispatch(ctx, sites, func(s site) wire.Call {
 		return d.local(wire.Call{Method: wire.MethodConfirm, ID: plan.ID, Hash: cmp.Or(plan.Hashes[s.label()], plan.Hash), Request: request})
 	})
@@ -200,18 +235,14 @@ func (d *Desk) Progress(ctx context.Context, id string) (wire.Run, error) {
 
 // Approve lets a colleague's plan start, as Progress or Active gave it.
 func (d *Desk) Approve(ctx context.Context, plan wire.Run, reason string) (wire.Run, error) {
-	var sites []site
-	for _, r := range d.remotes {
-		if plan.Hashes[r.name] != "" {
-			sites = append(sites, site{r})
-		}
-	}
+	sites, absent := partsOf(plan, d.remotes)
 	if len(sites) == 0 {
 		return wire.Run{}, wire.NotFoundf("no agent has a plan %s that awaits approval; spillway active lists those that do", plan.ID)
 	}
-	return mergeResults("started", d.dispatch(ctx, sites, func(s site) wire.Call {
+	answers := d.dispatch(ctx, sites, func(s site) wire.Call {
 		return wire.Call{Method: wire.MethodApprove, ID: plan.ID, Hash: plan.Hashes[s.name], Request: wire.Request{Reason: reason}}
-	}))
+	})
+	return mergeResults("started", append(answers, absent...))
 }
 
 // everywhere sends a call about a run to each agent that might have it.

@@ -115,7 +115,7 @@ func (d *Desk) Active(ctx context.Context) wire.Active {
 		}
 	}
 	for _, copies := range byID {
-		all.Overrides = append(all.Overrides, mergeOverrides(copies))
+		all.Overrides = append(all.Overrides, mergeOverrides(copies, len(d.remotes)))
 	}
 	slices.SortFunc(all.Overrides, func(a, b wire.Override) int { return cmp.Or(a.Expires.Compare(b.Expires), cmp.Compare(a.ID, b.ID)) })
 	return all
@@ -138,12 +138,17 @@ func (r *remote) active(ctx context.Context) wire.Active {
 	return reply.Active
 }
 
-// mergeOverrides makes one of the copies that several agents have of an override.
-func mergeOverrides(copies []wire.Override) wire.Override {
-	if own := slices.DeleteFunc(slices.Clone(copies), func(o wire.Override) bool { return o.Run == nil }); len(own) > 0 {
-		copies = own // the rest are a restart's lock, as other agents see it
+// mergeOverrides makes one of the copies that some of so many agents have of an override.
+func mergeOverrides(copies []wire.Override, agents int) wire.Override {
+	overrides := slices.DeleteFunc(slices.Clone(copies), func(o wire.Override) bool { return o.Run != nil })
+	if len(overrides) > 0 && len(overrides) < len(copies) {
+		if overrides[0].Runbook == string(runbooks.Restart) { // its lock, as other agents see it
+			copies = slices.DeleteFunc(copies, func(o wire.Override) bool { return o.Run == nil })
+		} else { // what is in force matters more than the agents that still await an approval
+			copies = overrides
+		}
 	}
-	all := copies[0]
+	all, latest := copies[0], copies[0].Expires
 	for _, o := range copies[1:] {
 		all.Services, all.Agents = plain.Once(all.Services, o.Services...), append(all.Agents, o.Agents...)
 		if all.Mine = all.Mine || o.Mine; all.Run != nil && all.Run.Hashes != nil {
@@ -151,7 +156,10 @@ func mergeOverrides(copies []wire.Override) wire.Override {
 		}
 		if o.Expires.Before(all.Expires) {
 			all.Expires = o.Expires
+		} else if o.Expires.After(latest) {
+			latest = o.Expires
 		}
+		all.Among = max(all.Among, o.Among)
 		sum, summed := all.Hits.Get()
 		hits, counted := o.Hits.Get()
 		if all.Hits = fleet.Of(sum + hits); !summed || !counted {
@@ -162,9 +170,15 @@ func mergeOverrides(copies []wire.Override) wire.Override {
 	if len(odd) > 0 && len(copies) > 1 {
 		all.State, all.Note = odd[0].State, strings.TrimPrefix(plain.List(odd[0].Agents)+": "+odd[0].Note, ": ")
 	}
-	if len(odd) > 0 && len(odd) < len(copies) && all.State != wire.Overdue && all.State != wire.Lifting {
-		all.State, all.Note = wire.Partial, fmt.Sprintf("on %d of %d agents; %s", len(copies)-len(odd), len(copies), all.Note)
+	var notes []string
+	inForce, meant := len(copies)-len(odd), max(len(copies), min(all.Among, agents))
+	if inForce > 0 && inForce < meant && all.State != wire.Overdue && all.State != wire.Lifting {
+		all.State, notes = wire.Partial, []string{fmt.Sprintf("on %d of %d agents", inForce, meant)}
 	}
+	if apart := latest.Sub(all.Expires); apart > time.Minute && !all.Expires.IsZero() {
+		notes = append(notes, "some agents keep it "+plain.Duration(apart)+" longer")
+	}
+	all.Note = strings.Join(plain.Once(notes, all.Note), "; ")
 	return all
 }
 
@@ -209,7 +223,7 @@ func mergeTrails(entries []wire.AuditEntry) []wire.AuditEntry {
 		id, owner, target string
 		outcome           wire.Outcome
 	}
-	const together = 10 * time.Second
+	const together = 2 * time.Second
 	last := map[event]int{}
 	merged := entries[:0]
 	for _, e := range entries {

@@ -33,8 +33,10 @@ func join(answers []answer) (wire.Run, error) {
 			step.Lever = strings.TrimSuffix(a.says(step.Lever), ": ")
 			run.Steps = append(run.Steps, step)
 		}
-		for _, line := range a.run.Reach {
-			run.Reach = append(run.Reach, a.among(answers, line))
+		if len(answers) == 1 {
+			run.Reach = append(run.Reach, a.run.Reach...)
+		} else if len(a.run.Reach) > 0 {
+			run.Reach = append(run.Reach, a.says(strings.Join(a.run.Reach, "; ")))
 		}
 		run.Notes = plain.Once(run.Notes, a.run.Notes...)
 		run.Phrase = cmp.Or(run.Phrase, a.run.Phrase)
@@ -47,13 +49,6 @@ func (s site) says(text string) string {
 		return text
 	}
 	return s.name + ": " + text
-}
-
-func (s site) among(answers []answer, text string) string {
-	if len(answers) == 1 {
-		return text
-	}
-	return s.says(text)
 }
 
 // mergePlans refuses the whole plan if any agent refuses its part.
@@ -72,7 +67,7 @@ func mergePlans(answers []answer) (wire.Run, error) {
 	}
 	for _, a := range answers {
 		if a.err != nil {
-			run.Notes = append(run.Notes, cmp.Or(a.label(), "the private agent")+" will not get this change")
+			run.Notes = append(run.Notes, cmp.Or(a.label(), "the private agent")+" did not answer, so its levers will have no part in this")
 		}
 	}
 	return run, nil
@@ -84,12 +79,19 @@ func mergeResults(verb string, answers []answer) (wire.Run, error) {
 	if err != nil || len(answers) == 1 {
 		return run, err
 	}
+	alike := !slices.ContainsFunc(answers, func(a answer) bool { return a.err != nil || a.run.State != run.State || a.run.Message != run.Message })
+	if alike && run.State != wire.Done {
+		return run, nil
+	}
 	var problems []string
 	count := map[wire.RunState]int{}
 	for _, a := range answers {
 		switch count[a.run.State]++; {
 		case a.err != nil:
 			problems = append(problems, a.err.Error())
+		case verb == "undone" && a.run.State == wire.Stopped: // a plan that was withdrawn there
+			count[wire.Stopped]--
+			count[wire.Done]++
 		case a.run.State != wire.Done:
 			problems = append(problems, a.says(a.run.Message))
 		}
@@ -105,12 +107,12 @@ func mergeResults(verb string, answers []answer) (wire.Run, error) {
 		run.State = wire.Paused
 	case acted == len(answers), run.Procedure && count[wire.Running] > 0:
 		run.State = wire.Running
-	case count[wire.Stopped] > 0:
+	case count[wire.Stopped] == len(answers):
 		run.State = wire.Stopped
 	default:
 		run.State = wire.Failed
 	}
-	run.Guard, run.Passable = "", false
+	run.Guard, run.Passable, run.Procedure = "", false, run.Procedure && run.State != wire.Done
 	run.Message = fmt.Sprintf("%s on %d of %d agents", verb, count[wire.Done], len(answers))
 	if len(problems) > 0 {
 		run.Message += ": " + strings.Join(problems[:min(len(problems), 3)], "; ")

@@ -73,7 +73,7 @@ func (a *announcer) send(hook config.Webhook) {
 	for entry, ok := a.next(hook); ok; entry, ok = a.next(hook) {
 		ctx, cancel := context.WithTimeout(context.Background(), webhookTimeout)
 		if _, err := invoke.Request(ctx, http.DefaultClient, http.MethodPost, hook.URL, nil, payload(hook, entry)); err != nil {
-			log.Print(plain.Line(fmt.Sprintf("a webhook was not told that %s %s: %v", entry.ID, announced[entry.Outcome], err)))
+			log.Print(plain.Line(fmt.Sprintf("the webhook at %s was not told that %s %s: %v", strings.Split(config.Source{Scrape: hook.URL}.Label(), "/")[2], entry.ID, announced[entry.Outcome], err)))
 		}
 		cancel()
 	}

@@ -111,7 +111,7 @@ func agentRevokeCommand() *cobra.Command {
 		if err := agent.Revoke(*dir, args[0]); err != nil {
 			return err
 		}
-		say(cmd.OutOrStdout(), "%s is shut out.", args[0])
+		say(cmd.OutOrStdout(), "%s is shut out, and any copy of their token in this folder is deleted.", args[0])
 		return nil
 	}
 	return cmd

@@ -75,6 +75,8 @@ func approve(cmd *cobra.Command, o *runOptions, desk *agent.Desk, id string) err
 		if err := confirm(cmd.Context(), o.dialogue(cmd), "Approve", plan.Phrase); err != nil {
 			return err
 		}
+	} else if !o.json {
+		printPlan(o.dialogue(cmd), plan)
 	}
 	run, err := desk.Approve(cmd.Context(), plan, o.request.Reason)
 	if err == nil && run.Procedure && run.State.UnderWay() {

@@ -51,6 +51,8 @@ type Override struct {
 	Mine bool `json:"mine"`
 	// Agents are the deployed agents that have it.
 	Agents []string `json:"agents,omitempty"`
+	// Among is how many its plan was for.
+	Among int `json:"among,omitempty"`
 	// Run is a procedure's progress, where an agent that we can ask runs it.
 	Run *Run `json:"run,omitempty"`
 }

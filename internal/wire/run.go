@@ -18,6 +18,9 @@ type Request struct {
 	Reason string `json:"reason,omitempty"`
 	// Pass names the guards that the operator overrides, on the record.
 	Pass []string `json:"pass,omitempty"`
+	// Among is how many deployed agents the plan is for. Each keeps it, so that
+	// a caller can tell later that some lack the override.
+	Among int `json:"among,omitempty"`
 }
 
 // RunState is how far a run has come.

@@ -11,6 +11,8 @@ type Survey struct {
 	Offers []Offer `json:"offers"`
 	// Talkers come busiest first.
 	Talkers []Talker `json:"talkers"`
+	// Balancers names, by service, the processes that share out its traffic.
+	Balancers map[string][]string `json:"balancers,omitempty"`
 	// Runbooks are a deployed agent's own.
 	Runbooks []runbooks.Runbook `json:"runbooks,omitempty"`
 }
