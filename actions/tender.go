@@ -49,6 +49,10 @@ func (t *tender) run() {
 	since, pause := time.Now(), tendEvery
 	for !t.finished && ctx.Err() == nil && slices.Contains(t.Changes, t.change) {
 		round := t.keeper.round
+		select {
+		case <-t.wake: // this pass is the one that it asked for
+		default:
+		}
 		if round != t.round {
 			since = time.Now()
 		}
