@@ -49,11 +49,11 @@ func TestConsoleOpensOnLogsAlone(t *testing.T) {
 	u.WriteFile("logs/payments.log", "2027-01-02T03:04:06.500Z ERROR req-12 no connection \x1b]0;gotcha\a\n")
 	u.WriteFile("logs/checkout.log", `{"time":"2027-01-02T03:04:05Z","level":"info","msg":"order taken","id":"req-12"}`+"\n")
 	term := u.Open(testbed.TerminalOptions{}, "--logs", "logs/checkout.log", "logs/payments.log") // as a shell expands logs/*.log
-	term.Want(`Follow one request`)
+	term.Want(`Transactions · all services`)
 	term.Press("t")
 	term.Paste("req-12\n")
 	term.Press(testbed.Enter)
-	term.Want(`2 records`, `03:04:05.000 +checkout .*order taken.*\n +03:04:06.500 +payments +\+1.5s +ERROR .*no connection`)
+	term.Want(`2 records`, `03:04:05.000 +checkout .*order taken.*\n▸03:04:06.500 +payments +\+1.5s +ERROR .*no connection`)
 	term.Type(":txn req-1\r")
 	term.Want(`Not found in 2 files`)
 	term.Press("1")

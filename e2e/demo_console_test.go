@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"regexp"
 	"syscall"
 	"testing"
 
@@ -23,11 +22,14 @@ func TestDemoHintsLeadANewcomerToRecoveryAndToTheCause(t *testing.T) {
 	term.Press(testbed.Enter)
 	term.Want(`payments +ok`, `IN FORCE +degrade payments`, `HINT +Recovered`)
 
-	const follow = `type :txn (\w+)`
-	id := regexp.MustCompile(follow).FindStringSubmatch(term.Want(follow))[1]
+	term.Want(`HINT +Follow a request that failed: select payments, press t, then enter`)
 	term.Resize(200, 50)
-	term.Press(":txn ", id, testbed.Enter)
-	term.Want(`payments .*timed out.*FROM loyalty`, `edge .*POST /orders failed`)
+	term.Type(":service edge\r")
+	term.Want(`Transactions · edge`, `▸.* edge +failed`)
+	term.Press("s", "s", "s", "s") // the slowest is one that timed out, not one that a breaker refused
+	term.Want(`by took`)
+	term.Press(testbed.Enter)
+	term.Want(`edge .*■·* failed`, `payments .*timed out.*FROM loyalty`, `edge .*POST /orders failed`)
 
 	term.Signal(syscall.SIGHUP)
 	term.WantExit(0)

@@ -39,6 +39,8 @@ func commandTable() []command {
 		abortOrder.command("abort a run, or withdraw a plan"),
 		approveOrder.command("review a colleague's plan, and approve it"),
 		{names: []string{"txn"}, usage: "ID", help: "find a transaction in the logs", do: (*model).txnCommand},
+		{names: []string{"service"}, usage: "[NAME]", help: "list one service's bad transactions, or everyone's", do: (*model).serviceCommand, next: (*model).loggedServices},
+		{names: []string{"since"}, usage: "[TIME [to TIME]]", help: "list those of a time, such as 15m or 14:00 to 14:10", do: (*model).sinceCommand},
 		{names: []string{"sort"}, usage: "[COLUMN]", help: "sort by a column or, with none, worst first", do: (*model).sortCommand, next: sortWords},
 		{names: []string{"theme"}, usage: "NAME", help: "change the theme until you quit", do: (*model).themeCommand, next: themeWords},
 		{names: []string{"sources"}, help: "list the sources", do: bare((*model).showSources)},

@@ -44,13 +44,20 @@ type Desk interface {
 	Audit(ctx context.Context) ([]wire.AuditEntry, error)
 }
 
+// Logs are where transactions are looked for. All but Places may block, and give records unmasked.
+type Logs interface {
+	Places() (files, others []string)
+	Browse(ctx context.Context, filter txn.Filter) (txn.Digest, error)
+	Find(ctx context.Context, query txn.Query, found func(txn.Record)) (txn.Result, error)
+	Follow(ctx context.Context, query txn.Query, first func(txn.Result), next func(txn.Record), problem func(string)) error
+}
+
 // A Console is everything that the console runs with.
 type Console struct {
 	Environments []config.Environment
 	Watcher      Watcher
 	Desk         Desk
-	// Find searches logs for a transaction.
-	Find func(ctx context.Context, logs []string, id string) (txn.Result, error)
+	Logs         Logs
 
 	// View is the tab to open on, one of Views.
 	View  string

@@ -290,7 +290,8 @@ func busyDesk() *fakeDesk {
 	}}}
 }
 
-func findOrder(_ context.Context, _ []string, id string) (txn.Result, error) {
+func findOrder(_ context.Context, query txn.Query, _ func(txn.Record)) (txn.Result, error) {
+	id := query.ID
 	result, at := txn.Result{ID: id, Files: 3}, time.Now().Add(-time.Minute)
 	if id == "order-77" {
 		result.Records = []txn.Record{
@@ -310,8 +311,8 @@ func fakeConsole(snapshot *fleet.Snapshot, desk *fakeDesk) Console {
 		panic(err)
 	}
 	return Console{
-		Environments: []config.Environment{{Name: "prod", Logs: []string{"/var/log/app/*.log"}}},
+		Environments: []config.Environment{{Name: "prod"}},
 		Watcher:      &fakeWatcher{snapshot: snapshot, changed: make(chan struct{}, 1)},
-		Desk:         desk, Find: findOrder, Theme: theme,
+		Desk:         desk, Logs: &fakeLogs{find: findOrder}, Theme: theme,
 	}
 }

@@ -35,13 +35,13 @@ func keyTable() []binding {
 			{keys: []string{"r"}, help: "pick a runbook for the selected service", do: plainly((*model).pickRunbook), hint: always("runbook")},
 			{keys: []string{"u"}, help: "undo an override, or ramp back what a stopped run kept out", do: plainly(undoOrder.give), hint: undoHint},
 			extendOrder.binding("e", "extend an override"),
-			{keys: []string{"]", "["}, help: "on the Runbooks tab: the next service, or the one before", do: (*model).nextPatient, hint: patientHint},
+			{keys: []string{"]", "["}, help: "in Runbooks and Transactions: the next service, or the one before", do: (*model).nextService, hint: patientHint},
 		}),
+		grouped("Transactions", transactionKeys()),
 		grouped("Look", []binding{
 			{keys: []string{"esc"}, help: "clear the filter, go back, or stop a search", do: goBack, hint: backHint},
 			{keys: []string{"/"}, help: "filter: a regular expression; !TEXT inverts, -f TEXT is fuzzy", do: plainly((*model).askFilter), hint: onLists("filter")},
 			{keys: []string{":"}, help: "type a command; tab completes it", do: plainly((*model).askCommand), hint: always("command")},
-			{keys: []string{"t"}, help: "find a transaction in the logs", do: plainly((*model).askTransaction), hint: always("transaction")},
 			{keys: []string{"s", "S"}, help: "sort by the next column; reverse the order", do: (*model).cycleSort, hint: onLists("sort")},
 			{keys: []string{"p"}, help: "pause the readings, or resume them; on a run's page, as P", do: plainly((*model).togglePause), hint: pauseHint},
 			{keys: []string{"c"}, help: "copy the selection, over SSH too", do: plainly((*model).copySelection), hint: always("copy")},
@@ -100,6 +100,9 @@ func undoHint(m *model, s selection) string {
 }
 
 func patientHint(m *model, _ selection) string {
+	if m.browsing() {
+		return "service"
+	}
 	return when(m.screen() == m.tabs[runbooksTab] && len(m.world.snapshot.Services) > 1, "next service")
 }
 
@@ -111,9 +114,15 @@ func onLists(verb string) func(*model, selection) string {
 }
 
 func backHint(m *model, _ selection) string {
+	if search, ok := m.screen().(search); ok && search.searching() {
+		return "stop"
+	}
 	list, ok := m.screen().(list)
 	if ok && list.Filter() != "" {
 		return "clear filter"
+	}
+	if m.browsing() {
+		return when(m.transactions().scope.service != "", "all")
 	}
 	return when(!ok || len(m.pages) > 0, "back")
 }
@@ -134,13 +143,15 @@ func move(lines, pages int) func(*model, string) tea.Cmd {
 }
 
 func goBack(m *model, _ string) tea.Cmd {
-	m.back()
-	return nil
+	if !m.back() && m.browsing() && m.transactions().scope.service != "" {
+		return m.serviceCommand("", "")
+	}
+	return m.poll()
 }
 
 func backOrQuit(m *model, _ string) tea.Cmd {
-	if m.back() {
-		return nil
+	if len(m.pages) > 0 && m.back() || m.clearFilter() {
+		return m.poll()
 	}
 	return tea.Quit
 }

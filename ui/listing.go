@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spillway-console/spillway/internal/fleet"
@@ -18,10 +19,10 @@ type listing[K comparable, T any] struct {
 	choose  func(T) selection
 	// empty explains a table with no rows: a headline, then paragraphs.
 	empty func() []string
-	// warnings and intro, if set, go above the table.
-	intro    func(width int) []widget.Line
-	warnings func() []string
-	panel    func(row T, width, height int) []widget.Line
+	// warnings, notes and intro, if set, go above the table.
+	intro           func(width int) []widget.Line
+	warnings, notes func() []string
+	panel           func(row T, width, height int) []widget.Line
 	// reserved is how many lines the panel keeps however long the table is.
 	reserved int
 	// chart, if set, names the history that a row shows.
@@ -73,6 +74,9 @@ func (l *listing[K, T]) draw(width, height int) []widget.Line {
 	lines := []widget.Line{widget.Rule(l.heading(), l.remark(), width)}
 	if l.warnings != nil {
 		lines = append(lines, warn(l.warnings(), width, height/3)...)
+	}
+	if l.notes != nil && len(l.notes()) > 0 {
+		lines = append(lines, atMost(height/7, widget.Hang(muted(" Note: "), themes.Muted, strings.Join(l.notes(), " · "), width-1))...)
 	}
 	if l.intro != nil {
 		lines = append(lines, l.intro(width)...)

@@ -47,7 +47,7 @@ type notice struct {
 
 func newModel(ctx context.Context, c Console) *model {
 	m := &model{Console: c, ctx: ctx, bindings: keyTable(), tab: max(slices.Index(Views(), c.View), 0)}
-	m.world = &world{now: time.Now(), envs: c.Environments, history: c.Watcher.History, runbooks: c.Desk.Runbooks()}
+	m.world = &world{now: time.Now(), envs: c.Environments, history: c.Watcher.History, runbooks: c.Desk.Runbooks(), logs: slices.Concat(c.Logs.Places())}
 	m.world.opened, m.themeNames = m.world.now, themes.Names(c.ThemeDir)
 	m.world.take(c.Watcher.Snapshot())
 	for _, tab := range tabs {
@@ -84,6 +84,9 @@ func (m *model) route(msg tea.Msg) tea.Cmd {
 		m.touched, m.notice = true, notice{}
 		return m.press(msg)
 	case tea.PasteMsg:
+		if m.tab == transactionsTab && m.dialog == nil && m.prompt == nil && !m.world.noLogs() {
+			m.askTransaction()
+		}
 		return m.enter(msg)
 	case tea.MouseClickMsg:
 		m.touched = true

@@ -143,7 +143,8 @@ func (o *operator) changed(want ...string) {
 // tour visits every tab, page and dialog.
 func (o *operator) tour(visit func()) {
 	for _, keys := range [][]string{
-		{"1"}, {"enter"}, {"G"}, {"2"}, {"3"}, {"enter"}, {"4"}, {"5"}, {"6"}, {"j"}, {"7"}, {"t", "order-77"}, {"enter", "j"}, {"enter"},
+		{"1"}, {"enter"}, {"G"}, {"2"}, {"3"}, {"enter"}, {"4"}, {"5"}, {"6"}, {"j"}, {"7"}, {"v"}, {"t", "order-77"}, {"enter", "j"}, {"enter"},
+		{"esc", "v"}, {"esc", "l"}, {"esc"},
 		{"8"}, {"enter"}, {"?"}, {"i"}, {"1", "c"}, {"esc", "/a"}, {"esc", ":"}, {"esc", "u"}, {"esc", "e"}, {"esc", "r"}, {"#block-traffic"}, {"enter"},
 		{"why", "enter", "right"}, {"enter"},
 	} {

@@ -66,6 +66,14 @@ func (m *model) poll() tea.Cmd {
 	if page, ok := m.screen().(*detailPage); ok && (!m.world.paused() || page.detail == nil) {
 		cmds = append(cmds, page.ask(m))
 	}
+	switch page := m.screen().(type) {
+	case *transactions:
+		cmds = append(cmds, page.read(m))
+	case *waterfall:
+		if !page.begun {
+			cmds = append(cmds, page.search(m, false))
+		}
+	}
 	for _, page := range m.pages {
 		if page, ok := page.(*runPage); ok {
 			cmds = append(cmds, page.ask(m))

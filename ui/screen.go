@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -34,6 +35,13 @@ type list interface {
 	Sort() (title string, reversed bool)
 	SetSort(title string, reversed bool)
 	Rewind()
+}
+
+// A search is a screen that reads the logs.
+type search interface {
+	// searching reports whether the operator is waiting for it.
+	searching() bool
+	abandon()
 }
 
 // A selection is what is under the cursor. Any part may be missing.
@@ -90,12 +98,27 @@ func (m *model) screen() screen {
 }
 
 func (m *model) showTab(tab int) tea.Cmd {
+	m.turnTo(tab)
+	return m.poll()
+}
+
+func (m *model) turnTo(tab int) {
 	if s := m.screen().selection(); s.service != nil && m.world.service(*s.service) != nil {
 		m.world.patient = *s.service
 	}
-	m.tab, m.pages = (tab+len(tabs))%len(tabs), nil
+	m.tab = (tab + len(tabs)) % len(tabs)
+	m.closePages(0)
+}
+
+// closePages keeps the first n pages.
+func (m *model) closePages(n int) {
+	for _, page := range m.pages[n:] {
+		if page, ok := page.(search); ok {
+			page.abandon()
+		}
+	}
+	m.pages = slices.Delete(m.pages, n, len(m.pages))
 	m.screen().refresh()
-	return m.poll()
 }
 
 func (m *model) showPage(page screen) tea.Cmd {
@@ -104,19 +127,26 @@ func (m *model) showPage(page screen) tea.Cmd {
 	return m.poll()
 }
 
+func (m *model) clearFilter() bool {
+	list, ok := m.screen().(list)
+	if ok = ok && list.Filter() != ""; ok {
+		list.SetFilter("")
+	}
+	return ok
+}
+
 // back undoes the last thing that narrowed the view, and reports whether there was one.
 func (m *model) back() bool {
-	if search, ok := m.screen().(*transactions); ok && search.abandon() {
+	if search, ok := m.screen().(search); ok && search.searching() {
+		search.abandon()
 		return true
 	}
-	if list, ok := m.screen().(list); ok && list.Filter() != "" {
-		list.SetFilter("")
+	if m.clearFilter() {
 		return true
 	}
 	if len(m.pages) == 0 {
 		return false
 	}
-	m.pages = m.pages[:len(m.pages)-1]
-	m.screen().refresh()
+	m.closePages(len(m.pages) - 1)
 	return true
 }

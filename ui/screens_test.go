@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/fleet"
-	"github.com/spillway-console/spillway/internal/txn"
 	"github.com/spillway-console/spillway/internal/wire"
 )
 
@@ -26,7 +24,7 @@ func TestEachTabShowsItsFiguresAt80x24(t *testing.T) {
 			{`settlement +DEGRADED +212/1000 +↑ 14/s`},
 			{`api-limiter +DEGRADED +310/s`},
 			{`block-traffic +IN FORCE +203.0.113.0/24`, `degrade +ready +Serve`, `throttle +unavailable +HAProxy has no throttle map`},
-			{`Press t`},
+			{`press t`},
 			{`(?s)block-traffic 203.0.113.0/24 +▲ applied.*checkout breaker payments +closed → open.*payments pool db +ok → critical`},
 		} {
 			o.press(fmt.Sprint(i + 1))
@@ -214,37 +212,6 @@ func TestTheStripWarnsOfExpiryNoHitsAndSilence(t *testing.T) {
 		o.sees(`10.0.0.1 · oncall · 2m left · no hits`, `PARTIAL +block-traffic 10.0.0.2 .* \+1 more`, `lb2 does not answer`)
 		o.wait(10 * time.Second)
 		o.sees(`EXPIRES in 115s`)
-	})
-}
-
-func TestTransactions(t *testing.T) {
-	operate(t, duringIncident, func(o *operator) {
-		o.press("t")
-		o.send(tea.PasteMsg{Content: " order-77\n"})
-		o.press("enter", "j")
-		o.sees(`order-77 · \S+ · 2 records · 3 files`, `checkout +INFO +POST /orders`, `payments +\+3s +ERROR +no connection`, `at Pool.take`)
-		o.press(":txn nothing", "enter")
-		o.sees(`Not found in 3 files`)
-
-		o.model.Find = func(context.Context, []string, string) (txn.Result, error) {
-			return txn.Result{Problems: []string{"a.log: permission denied"}}, nil
-		}
-		o.press(":txn nothing", "enter")
-		o.sees(`a.log: permission denied`, `not everything could be searched`)
-		o.seesNo(`(?i)not found`)
-
-		stopped := false
-		o.model.Find = func(ctx context.Context, _ []string, _ string) (txn.Result, error) {
-			<-ctx.Done()
-			stopped = true
-			return txn.Result{}, ctx.Err()
-		}
-		o.press(":txn slow", "enter")
-		o.sees(`Searching`)
-		if o.press("esc"); !stopped {
-			o.t.Fatal("esc left the search running")
-		}
-		o.seesNo(`Searching|failed|Not found`)
 	})
 }
 

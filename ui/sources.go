@@ -118,7 +118,7 @@ func (w *world) describeSources(width int) []widget.Line {
 		s.addAs(themes.OK, "ok", plural(len(wellAgents), "agent")+" (:agents lists them): "+strings.Join(wellAgents, ", "))
 		s.gap()
 	}
-	s.addList("logs", themes.Text, w.logs())
+	s.addList("logs", themes.Text, w.logs)
 	s.gap()
 	s.addList("levers", themes.Degraded, w.active.Silent)
 	return widget.Indent(1, s.lines)

@@ -35,8 +35,15 @@ func named(s string) func() Console {
 		o.Target, o.Owner, o.Reason, o.Note, desk.active.Silent = s, s, s, s, []string{s}
 		desk.audit[0].Reason, desk.audit[0].Detail = s, s
 		c := fakeConsole(snapshot, desk)
-		c.Find = func(context.Context, []string, string) (txn.Result, error) {
-			return txn.Result{Records: []txn.Record{{Service: s, File: s, Message: s, Text: s}}, Problems: []string{s}}, nil
+		record := txn.Record{Time: time.Now(), Duration: time.Second, Level: "ERROR", Service: s, Host: s, File: s, Message: s, Text: s, IDs: []string{s, "x" + s}}
+		c.Logs = &fakeLogs{
+			find: func(context.Context, txn.Query, func(txn.Record)) (txn.Result, error) {
+				return txn.Result{ID: "order-77", Records: []txn.Record{record}, Problems: []string{s}}, nil
+			},
+			digest: txn.Digest{
+				Transactions: []txn.Transaction{{ID: s, Kind: txn.Failed, Record: record}},
+				Errors:       []txn.ErrorGroup{{Code: s, Pattern: s, Services: []string{s}, Count: 1, Example: record}},
+			},
 		}
 		return c
 	}

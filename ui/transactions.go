@@ -3,179 +3,191 @@ package ui
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/txn"
 	"github.com/spillway-console/spillway/themes"
 	"github.com/spillway-console/spillway/ui/widget"
 )
 
-// transactions is the tab that shows one transaction's log records.
-type transactions struct {
-	listing[*txn.Record, *txn.Record]
-	id     string
-	result txn.Result
-	err    error
-	// stop ends the search that is running; it is nil when none is.
-	stop context.CancelFunc
+type listScreen interface {
+	screen
+	list
+	Position() (at, listed, total int)
 }
 
+// transactions is the tab that lists what went wrong: the transactions, or their errors by pattern.
+type transactions struct {
+	// listScreen is the one of bad and errors that is shown.
+	listScreen
+	bad, errors listScreen
+	world       *world
+	height      int
+
+	scope scope
+	// logged are the services that the logs have named so far.
+	logged []string
+	digest txn.Digest
+	// readAt is zero until the digest is that of the scope.
+	readAt, due time.Time
+	// stop ends the search that is running; it is nil when none is.
+	stop    context.CancelFunc
+	stopped bool
+}
+
+const (
+	// browseEvery is the least time between two readings of the logs.
+	browseEvery = 10 * time.Second
+	// browseRest is how many times longer than a reading the pause after it is, so that slow logs are spared.
+	browseRest = 20
+)
+
 func newTransactions(w *world) screen {
-	t := &transactions{}
-	t.listing = listing[*txn.Record, *txn.Record]{
-		world: w, rows: t.records, heading: t.summary, empty: t.explanation, choose: chooseRecord, panel: recordPanel, reserved: 7,
-		warnings: func() []string { return slices.Concat(t.result.Problems, t.result.Notes) },
-	}
-	t.Key = func(r *txn.Record) *txn.Record { return r }
-	t.Search = func(r *txn.Record) string { return r.Service + " " + r.Text }
-	t.Columns = []widget.Column[*txn.Record]{
-		{Title: "TIME", Name: true, Cell: recordTime},
-		nameOf("SERVICE", func(r *txn.Record) string { return clip(r.Service, 100) }),
-		{Title: "AFTER", Right: true, Spare: 2, Cell: t.sinceFirst},
-		{Title: "LEVEL", Spare: 1, Cell: recordLevel, Has: func(r *txn.Record) bool { return r.Level != "" }},
-		{Title: "MESSAGE", Width: 30, Flex: true, Cell: func(r *txn.Record) widget.Line { return text(clip(cmp.Or(r.Message, r.Text), 1000)) }},
-	}
+	t := &transactions{world: w}
+	t.bad, t.errors = t.listBad(), t.listErrors()
+	t.listScreen = t.bad
 	return t
 }
 
-func (m *model) askTransaction() tea.Cmd {
-	cmd := m.showTab(transactionsTab)
-	if len(m.world.logs()) > 0 {
-		m.ask(&prompt{label: "Transaction ID: ", example: "type or paste it", field: widget.NewField(""), submit: m.findTransaction})
-	}
-	return cmd
-}
+func (m *model) transactions() *transactions { return m.tabs[transactionsTab].(*transactions) }
 
-func (m *model) txnCommand(_, id string) tea.Cmd {
-	if id == "" || len(m.world.logs()) == 0 {
-		return m.askTransaction()
-	}
-	if quoted, err := splitWords(id); err == nil && len(quoted) == 1 {
-		id = quoted[0]
-	}
-	return tea.Batch(m.showTab(transactionsTab), m.findTransaction(id))
-}
-
-func (m *model) findTransaction(id string) tea.Cmd {
-	if id == "" {
+// read searches when that is due. A list that the operator has moved down in holds still.
+func (t *transactions) read(m *model) tea.Cmd {
+	held := func() bool { return !t.readAt.IsZero() && (t.held() || m.world.paused()) }
+	if m.world.noLogs() || t.stop != nil || t.stopped || held() || m.world.now.Before(t.due) {
 		return nil
 	}
-	t, logs := m.tabs[transactionsTab].(*transactions), m.world.logs()
-	t.abandon()
 	ctx, stop := context.WithCancel(m.ctx)
-	t.id, t.stop = id, stop
-	t.take(txn.Result{}, nil)
-	return after(func() (txn.Result, error) { return m.Find(ctx, logs, id) }, func(result txn.Result, err error) tea.Cmd {
-		if ctx.Err() == nil {
-			stop()
-			t.stop = nil
-			t.take(result, err)
+	began, filter := m.world.now, t.scope.filter(m.world.now)
+	t.stop = stop
+	work := func() (txn.Digest, error) {
+		digest, err := m.Logs.Browse(ctx, filter)
+		return forScreen(digest), err
+	}
+	return after(work, func(digest txn.Digest, _ error) tea.Cmd {
+		if ctx.Err() != nil {
+			return nil
+		}
+		t.halt()
+		t.due = m.world.now.Add(max(browseEvery, browseRest*m.world.now.Sub(began)))
+		if !held() && (t.readAt.IsZero() || m.screen() == t) {
+			t.take(digest, began)
 		}
 		return nil
 	})
 }
 
-func (t *transactions) take(result txn.Result, err error) {
-	t.result, t.err = result, err
-	t.SetFilter("")
-	t.refresh()
-	t.Rewind()
+func (t *transactions) held() bool {
+	at, _, _ := t.Position()
+	return at > 1
 }
 
-// abandon stops the search, and reports whether one was running.
-func (t *transactions) abandon() bool {
-	if t.stop == nil {
-		return false
+// forScreen masks a digest, and puts its worst transactions first.
+func forScreen(d txn.Digest) txn.Digest {
+	for i, bad := range d.Transactions {
+		d.Transactions[i].Record = bad.Record.Masked("")
 	}
-	t.stop()
-	t.id, t.stop = "", nil
-	return true
+	for i, group := range d.Errors {
+		d.Errors[i].Example = group.Example.Masked("")
+	}
+	slices.SortStableFunc(d.Transactions, func(a, b txn.Transaction) int { return byKind(&a, &b) })
+	return d
 }
 
-func (t *transactions) records() []*txn.Record {
-	records := make([]*txn.Record, len(t.result.Records))
-	for i := range records {
-		records[i] = &t.result.Records[i]
+func (t *transactions) take(digest txn.Digest, at time.Time) {
+	t.digest, t.readAt = digest, at
+	for _, bad := range digest.Transactions {
+		t.logged = append(t.logged, bad.Record.Service)
 	}
-	return records
+	slices.Sort(t.logged)
+	t.logged = slices.Compact(t.logged)
+	for _, l := range []listScreen{t.bad, t.errors} {
+		l.refresh()
+		l.SetSort(l.Sort()) // a held order is that of rows which have gone
+	}
+}
+
+func (t *transactions) halt() {
+	if t.stop != nil {
+		t.stop()
+		t.stop = nil
+	}
+}
+
+// browse shows the tab, with a new scope.
+func (m *model) browse(s scope) tea.Cmd {
+	t := m.transactions()
+	t.rescope(s)
+	return m.showTab(transactionsTab)
+}
+
+func (t *transactions) rescope(s scope) {
+	t.halt()
+	t.scope, t.due, t.stopped = s, time.Time{}, false
+	t.take(txn.Digest{}, time.Time{})
+}
+
+func (t *transactions) searching() bool { return t.stop != nil && t.readAt.IsZero() }
+
+func (t *transactions) abandon() {
+	t.halt()
+	t.stopped = true
+}
+
+func (t *transactions) flip() {
+	if t.listScreen == t.bad {
+		t.listScreen = t.errors
+	} else {
+		t.listScreen = t.bad
+	}
+}
+
+func (t *transactions) draw(width, height int) []widget.Line {
+	t.height = height
+	return t.listScreen.draw(width, height)
 }
 
 func (t *transactions) selection() selection {
-	if len(t.result.Records) == 0 && len(t.world.logs()) > 0 {
-		return selection{verb: "find an ID", open: (*model).askTransaction}
+	if t.stopped {
+		return selection{verb: "search again", open: func(m *model) tea.Cmd { return m.browse(t.scope) }}
 	}
-	return t.listing.selection()
+	return t.listScreen.selection()
 }
 
-func (t *transactions) summary() widget.Line {
-	if len(t.result.Records) == 0 {
-		return title(t.id)
+func (t *transactions) heading(what string) widget.Line {
+	var span, age widget.Line
+	if !t.readAt.IsZero() {
+		span = muted(t.scope.span(t.world, t.digest.Since, t.readAt))
+		age = muted(fmt.Sprintf("read %s ago", plain.Duration(t.world.now.Sub(t.readAt).Truncate(time.Second))))
 	}
-	first := t.result.Records[0].Time
-	return dotted(title(t.id), muted(when(!first.IsZero(), first.Local().Format(time.DateOnly))), muted(plural(len(t.result.Records), "record")), muted(plural(t.result.Files, "file")+" searched"))
+	service := cmp.Or(t.scope.service, "all services")
+	return dotted(title(what), widget.Text(themes.Accent, clip(service, 100)), span, age)
 }
 
-func (t *transactions) explanation() []string {
-	const again = "Press t for another ID."
-	logs := strings.Join(t.world.logs(), ", ")
+func (t *transactions) warnings() []string { return t.digest.Problems }
+func (t *transactions) notes() []string    { return t.digest.Notes }
+
+// explanation says why there is none of what.
+func (t *transactions) explanation(what string) []string {
+	const byID = "To follow one request, press t and type or paste its ID."
 	switch {
-	case logs == "":
-		return []string{"No logs to search", "Start spillway with --logs '/var/log/app/*.log', or list them under logs in the config."}
-	case t.stop != nil:
-		return []string{"Searching…", "Esc stops it."}
-	case t.id == "":
-		return []string{"Follow one request through the logs", "Press t, then type or paste its trace or request ID.", "It is looked for in " + logs}
-	case t.err != nil:
-		return []string{"The search failed", t.err.Error(), again}
-	case len(t.result.Problems) > 0:
-		return []string{"No record so far, but not everything could be searched", again}
+	case t.world.noLogs():
+		return []string{"No logs to search", "Start spillway with --logs '/var/log/app/*.log', or list logs or log_sources in the config."}
+	case t.stopped:
+		return []string{"The search was stopped", "Enter starts it again. " + byID}
+	case t.readAt.IsZero():
+		return []string{"Searching…", "Esc stops it. " + byID}
+	case len(t.digest.Problems) > 0:
+		return []string{"No " + what + " so far, but not everything could be searched", byID}
 	}
-	return []string{"Not found in " + plural(t.result.Files, "file"), "An ID must match whole. " + again}
-}
-
-func (t *transactions) sinceFirst(r *txn.Record) widget.Line {
-	first := slices.IndexFunc(t.result.Records, func(r txn.Record) bool { return !r.Time.IsZero() })
-	if r.Time.IsZero() || r == &t.result.Records[first] {
-		return nil
+	wider := "Press > to look further back."
+	if t.scope.service != "" {
+		wider += " The logs may know " + t.scope.service + " by another name: esc lists every service."
 	}
-	return muted("+" + seconds(r.Time.Sub(t.result.Records[first].Time).Seconds()))
-}
-
-func recordTime(r *txn.Record) widget.Line {
-	if r.Time.IsZero() {
-		return muted("no time")
-	}
-	return muted(r.Time.Local().Format("15:04:05.000"))
-}
-
-func recordLevel(r *txn.Record) widget.Line {
-	switch r.Level {
-	case "ERROR", "FATAL":
-		return widget.Text(themes.Critical, r.Level)
-	case "WARN":
-		return widget.Text(themes.Degraded, r.Level)
-	}
-	return muted(r.Level)
-}
-
-func chooseRecord(r *txn.Record) selection {
-	return selection{verb: "whole record", text: func() string { return r.Text }, open: func(m *model) tea.Cmd {
-		return m.showPage(&textPage{title: r.File, text: r.Text, lay: func(width int) []widget.Line {
-			return widget.Verbatim(themes.Text, clip(r.Text, mostShown), width)
-		}})
-	}}
-}
-
-// recordPanel shows a stack trace unwrapped, and any other record as it was logged.
-func recordPanel(r *txn.Record, width, height int) []widget.Line {
-	shown := clip(r.Text, width*height)
-	if r.Detail != "" {
-		shown = clip(r.Message, width*height) + "\n" + clip(r.Detail, width*height)
-	}
-	lines := widget.Indent(1, widget.Verbatim(themes.Text, shown, width-3))
-	return append([]widget.Line{widget.Rule(muted(r.File), nil, width)}, atMost(height-1, lines)...)
+	return []string{"No " + what + " in " + plural(t.digest.Files, "file"), wider, byID}
 }

@@ -17,6 +17,8 @@ type world struct {
 	now, opened time.Time
 	envs        []config.Environment
 	runbooks    []runbooks.Runbook
+	// logs names where transactions are looked for.
+	logs []string
 
 	// snapshot stands still during a pause; sources never do.
 	snapshot *fleet.Snapshot
@@ -112,13 +114,7 @@ func (w *world) actionsOn(service fleet.ServiceKey, since time.Time) []wire.Audi
 	return actions
 }
 
-func (w *world) logs() []string {
-	var logs []string
-	for _, env := range w.envs {
-		logs = append(logs, env.Logs...)
-	}
-	return logs
-}
+func (w *world) noLogs() bool { return len(w.logs) == 0 }
 
 func (w *world) severalEnvs() bool { return len(w.envs) > 1 }
 

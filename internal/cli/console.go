@@ -16,7 +16,6 @@ import (
 	"github.com/spillway-console/spillway/internal/agent"
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/plain"
-	"github.com/spillway-console/spillway/internal/txn"
 	"github.com/spillway-console/spillway/sources"
 	"github.com/spillway-console/spillway/themes"
 	"github.com/spillway-console/spillway/ui"
@@ -82,11 +81,13 @@ func (o *consoleOptions) run(cmd *cobra.Command, _ []string) error {
 	if console.Watcher, err = sources.Watch(watching, console.Environments); err != nil {
 		return usagef("%w", err)
 	}
-	console.Desk = desk
+	logs := desk.Logs()
+	console.Desk, console.Logs = desk, logs
 	if o.guide != nil {
 		o.guide(&console)
 		return console.Run(watching)
 	}
+	go logs.KeepIndexed(watching) // not in the demo, which leaves no file behind
 	err = console.Run(watching)
 	stop()
 
@@ -102,7 +103,7 @@ func (o *consoleOptions) run(cmd *cobra.Command, _ []string) error {
 
 // console checks all that can be wrong before the screen is taken over.
 func (o *consoleOptions) console(viewGiven bool) (ui.Console, error) {
-	console := ui.Console{View: strings.ToLower(o.view), ThemeDir: themeDir(), ASCII: o.ascii, Find: txn.Find}
+	console := ui.Console{View: strings.ToLower(o.view), ThemeDir: themeDir(), ASCII: o.ascii}
 	if !slices.Contains(ui.Views(), console.View) {
 		return console, usagef("--view %q is not a tab; %s", o.view, plain.Suggest(o.view, ui.Views()))
 	}
@@ -110,7 +111,7 @@ func (o *consoleOptions) console(viewGiven bool) (ui.Console, error) {
 		return console, usagef("the console prints no JSON; use spillway status --json")
 	}
 	cfg, err := o.loadSources()
-	if hasLogs := func(env config.Environment) bool { return len(env.Logs) > 0 }; err != nil && !slices.ContainsFunc(cfg.Environments, hasLogs) {
+	if hasLogs := func(env config.Environment) bool { return len(env.Logs)+len(env.LogSources) > 0 }; err != nil && !slices.ContainsFunc(cfg.Environments, hasLogs) {
 		return console, err
 	}
 	if err != nil && !viewGiven {

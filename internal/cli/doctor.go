@@ -15,7 +15,6 @@ import (
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/fleet"
 	"github.com/spillway-console/spillway/internal/plain"
-	"github.com/spillway-console/spillway/internal/txn"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/runbooks"
 	"github.com/spillway-console/spillway/sources"
@@ -39,7 +38,9 @@ type checkup struct {
 }
 
 type logsCheckup struct {
-	Files    int      `json:"files"`
+	Files int `json:"files"`
+	// Sources are the journals, commands, engines and agents, which are not tried.
+	Sources  []string `json:"sources"`
 	Problems []string `json:"problems"`
 }
 
@@ -80,7 +81,12 @@ func examine(cmd *cobra.Command, cfg config.Config) (checkup, error) {
 	var others sync.WaitGroup
 	others.Go(func() { c.Runbooks = desk.Survey(ctx).Offers })
 	others.Go(func() { c.Missing = desk.Advice(ctx) })
-	others.Go(func() { c.Logs.Files, c.Logs.Problems = txn.Count(ctx, cfg.Logs()) })
+	others.Go(func() {
+		logs := desk.Logs()
+		_, sources := logs.Places()
+		c.Logs.Sources = append([]string{}, sources...)
+		c.Logs.Files, c.Logs.Problems = logs.Count(ctx)
+	})
 	snapshot, err := readFleet(cmd, cfg)
 	others.Wait()
 	if err != nil {
@@ -130,10 +136,13 @@ func (c checkup) print(w io.Writer) {
 	section(w, "Runbooks")
 	c.printRunbooks(w)
 	section(w, "Logs")
-	if c.Logs.Files == 0 && len(c.Logs.Problems) == 0 {
+	if c.Logs.Files+len(c.Logs.Sources)+len(c.Logs.Problems) == 0 {
 		say(w, "  none; add --logs GLOB to follow transactions")
 	} else {
 		say(w, "  files to search: %d", c.Logs.Files)
+	}
+	if len(c.Logs.Sources) > 0 {
+		say(w, "  also searched, but not tried now: %s", plain.List(c.Logs.Sources))
 	}
 	for _, problem := range c.Logs.Problems {
 		say(w, "  %s", problem)

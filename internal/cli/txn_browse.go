@@ -3,9 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spillway-console/spillway/internal/plain"
@@ -19,28 +17,8 @@ func (*moment) Type() string   { return "time" }
 func (*moment) String() string { return "" }
 
 func (m *moment) Set(text string) (err error) {
-	now := time.Now()
-	if days, err := strconv.Atoi(strings.TrimSuffix(text, "d")); err == nil && days > 0 && days < 1e5 && strings.HasSuffix(text, "d") {
-		m.Time = now.AddDate(0, 0, -days)
-		return nil
-	}
-	if ago, err := time.ParseDuration(text); err == nil {
-		m.Time = now.Add(-ago.Abs())
-		return nil
-	}
-	text = strings.Replace(text, " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-		if m.Time, err = time.ParseInLocation(layout, text, time.Local); err == nil {
-			return nil
-		}
-		if m.Time, err = time.ParseInLocation(layout, now.Format("2006-01-02T")+text, time.Local); err == nil {
-			if m.After(now) { // 23:50, said just after midnight
-				m.Time = m.AddDate(0, 0, -1)
-			}
-			return nil
-		}
-	}
-	return errors.New("give how long ago, such as 15m or 2d, or a time, such as 14:00 or 2026-03-20T14:00:00Z")
+	m.Time, err = txn.ParseTime(text)
+	return err
 }
 
 func (o *txnOptions) browse(ctx context.Context, logs *txn.Logs) error {

@@ -19,15 +19,6 @@ type Config struct {
 	Environments []Environment
 }
 
-// Logs lists the logs of all the environments.
-func (c Config) Logs() []string {
-	var logs []string
-	for _, env := range c.Environments {
-		logs = append(logs, env.Logs...)
-	}
-	return slices.Compact(logs)
-}
-
 // An Environment is a fleet that is watched and acted on as one. Its JSON form
 // is stored in the journal.
 type Environment struct {

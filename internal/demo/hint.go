@@ -24,23 +24,17 @@ const (
 type Guide struct {
 	Scenario
 	onset time.Time
-	// failed gives the ID of a request that has failed, if any has.
-	failed func() string
 
 	// troubled is when the fleet was last seen in trouble, and tried when what is in force last changed.
 	troubled, tried time.Time
 	inForce         []string
 	// peaked is true once the origin has been critical.
-	peaked  bool
-	example string
+	peaked bool
 }
 
 // Guide returns a guide to the demo, for one console.
 func (d *Demo) Guide() *Guide {
-	return &Guide{Scenario: d.Scenario, onset: d.onset, failed: func() string {
-		id, _ := d.shop.failed.Load().(string)
-		return id
-	}}
+	return &Guide{Scenario: d.Scenario, onset: d.onset}
 }
 
 // Hint returns one line, short enough for 80 columns.
@@ -75,7 +69,7 @@ func (g *Guide) observe(now time.Time, snapshot *fleet.Snapshot, overrides []wir
 	for _, s := range snapshot.Services {
 		origin := s.Service == g.Origin
 		if now.After(g.onset) && (origin && s.Health != fleet.OK || s.Health == fleet.Critical || s.Figures[fleet.ErrorRatio].Above(fewErrors)) {
-			g.troubled, g.example, g.peaked = now, g.failed(), g.peaked || origin && s.Health == fleet.Critical
+			g.troubled, g.peaked = now, g.peaked || origin && s.Health == fleet.Critical
 		}
 	}
 	var ids []string
@@ -106,9 +100,8 @@ func (g *Guide) advice(now time.Time, overrides []wire.Override) string {
 
 func (g *Guide) recovered(now time.Time, overrides []wire.Override) string {
 	hints := []string{"Recovered. 8 shows the timeline: what broke, and what you did."}
-	if g.example != "" && now.Sub(g.troubled) < logged {
-		follow := "Follow a request that failed: type :txn " + g.example
-		hints = append(hints, follow, follow) // it takes two turns to type
+	if now.Sub(g.troubled) < logged {
+		hints = append(hints, "Follow a request that failed: select "+g.Origin+", press t, then enter.")
 	}
 	if len(overrides) > 0 && g.lasting {
 		hints = append(hints, "The cause is still there: undo (u) or expiry brings the trouble back.")

@@ -18,7 +18,7 @@ type visit struct {
 
 func newVisit(t *testing.T, s Scenario) *visit {
 	now := time.Now()
-	return &visit{t, &Guide{Scenario: s, onset: now.Add(quietFor), failed: newID}, now}
+	return &visit{t, &Guide{Scenario: s, onset: now.Add(quietFor)}, now}
 }
 
 // hints returns those of so many seconds in which the origin has one health.

@@ -80,12 +80,8 @@ func (f *shop) startLoad() {
 }
 
 func (f *shop) shopper(method, path string) {
-	n, id, began := rand.N(200), newID(), time.Now()
-	err := f.request(client{fmt.Sprint("198.51.100.", n+1), browsers[n%len(browsers)]}, id, f.edge, method, path)
-	// One that timed out has a longer story than one that a breaker refused.
-	if refused, _ := errors.AsType[refusal](err); refused.status >= http.StatusInternalServerError && (f.failed.Load() == nil || time.Since(began) > patience) {
-		f.failed.Store(id)
-	}
+	n := rand.N(200)
+	_ = f.request(client{fmt.Sprint("198.51.100.", n+1), browsers[n%len(browsers)]}, newID(), f.edge, method, path) // a shopper does not retry
 }
 
 // deliverWebhook tries once or, where the card network redelivers, every second until it works.

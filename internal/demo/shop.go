@@ -30,8 +30,6 @@ type shop struct {
 
 	// The faults that scenarios bring about.
 	indexLost, killsOnOOM, redelivers atomic.Bool
-	// failed is the ID of a shopper's request that failed.
-	failed atomic.Value
 
 	tasks   sync.WaitGroup
 	closers []io.Closer

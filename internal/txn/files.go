@@ -14,8 +14,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sync/errgroup"
-
-	"github.com/spillway-console/spillway/internal/config"
 )
 
 type logFile struct {
@@ -78,10 +76,10 @@ func listFiles(ctx context.Context, globs []glob, found *report) []*logFile {
 	return l.files
 }
 
-// Count returns how many files a search of logs would read, and what it could not.
-func Count(ctx context.Context, logs []string) (files int, problems []string) {
+// Count returns how many files a search would read, and what it could not.
+func (l *Logs) Count(ctx context.Context) (files int, problems []string) {
 	found := report{problems: []string{}}
-	files = len(listFiles(ctx, New(config.Environment{Logs: logs}).globs, &found))
+	files = len(listFiles(ctx, l.globs, &found))
 	return files, found.problems
 }
 

@@ -5,7 +5,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/txn/store"
 )
 
@@ -31,11 +30,6 @@ type Result struct {
 
 // Coverage says how much of the logs the search saw.
 func (r Result) Coverage() Coverage { return Coverage{r.Files, r.Problems, r.Notes} }
-
-// Find searches only logs, which are absolute globs, files or folders.
-func Find(ctx context.Context, logs []string, id string) (Result, error) {
-	return New(config.Environment{Logs: logs}).Find(ctx, Query{ID: id}, nil)
-}
 
 // Find searches everywhere at once. If found is not nil, it is given the records
 // as they turn up, one at a time and in no order. Find fails only with ErrBadID,

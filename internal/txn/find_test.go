@@ -66,7 +66,7 @@ func TestIDsMatchWhole(t *testing.T) {
 
 func TestBadIDs(t *testing.T) {
 	for _, id := range []string{" ", "a\nb", strings.Repeat("a", maxIDBytes+1)} {
-		if _, err := Find(t.Context(), []string{t.TempDir()}, id); !errors.Is(err, ErrBadID) {
+		if _, err := findAmong(t.Context(), id, t.TempDir()); !errors.Is(err, ErrBadID) {
 			t.Errorf("%q: got %v", id, err)
 		}
 	}
@@ -143,7 +143,7 @@ func TestCancel(t *testing.T) {
 	if visits != 1 || !errors.Is(err, context.Canceled) {
 		t.Errorf("got %d visits and %v", visits, err)
 	}
-	if _, err := Find(ctx, []string{t.TempDir()}, "r-1"); !errors.Is(err, context.Canceled) {
+	if _, err := findAmong(ctx, "r-1", t.TempDir()); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -40,9 +41,13 @@ func logsIn(t testing.TB, globs ...string) *Logs {
 	return logs
 }
 
+func findAmong(ctx context.Context, id string, logs ...string) (Result, error) {
+	return New(config.Environment{Logs: logs}).Find(ctx, Query{ID: id}, nil)
+}
+
 func mustFind(t testing.TB, id string, logs ...string) Result {
 	t.Helper()
-	result, err := Find(t.Context(), logs, id)
+	result, err := findAmong(t.Context(), id, logs...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/txn/index"
+	"github.com/spillway-console/spillway/internal/txn/store"
 )
 
 // Logs are all the places that a search reads. Several searches may run at once.
@@ -80,6 +81,20 @@ func New(environments ...config.Environment) *Logs {
 
 // Empty reports whether there is nowhere to search.
 func (l *Logs) Empty() bool { return len(l.globs) == 0 && l.onlyFiles() }
+
+// Places names where a search looks: the patterns of the files, and the other sources and hosts.
+func (l *Logs) Places() (files, others []string) {
+	for _, g := range l.globs {
+		files = append(files, g.pattern)
+	}
+	for _, s := range l.sources {
+		others = append(others, store.Name(s.LogSource))
+	}
+	for _, host := range l.Hosts {
+		others = append(others, "agent "+host.Name())
+	}
+	return files, others
+}
 
 func (l *Logs) onlyFiles() bool { return len(l.sources)+len(l.Hosts) == 0 && l.Stdin == nil }
 

@@ -121,6 +121,12 @@ func (t *Table[K, T]) Rewind() {
 	t.place(0)
 }
 
+// Select puts the cursor on a row.
+func (t *Table[K, T]) Select(key K) {
+	t.selected, t.placed, t.moved = key, true, true
+	t.follow()
+}
+
 // Move moves the cursor by n rows.
 func (t *Table[K, T]) Move(n int) {
 	t.moved = true
