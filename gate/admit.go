@@ -34,7 +34,7 @@ func (x *exchange) admit(r *http.Request) cause {
 	}
 	if wantsLease {
 		if lease := x.client.lease(x.arrived, x.class, why, g.config.ClientRate); lease != "" {
-			x.response.Header()[HeaderLease] = []string{lease}
+			x.response.Header()[HeaderLease] = []string{lease + grantedBy + g.process}
 		}
 	}
 	return why

@@ -35,7 +35,7 @@ func (c *call) attempt(ctx context.Context) (*http.Response, error) {
 	}
 	now := time.Now()
 	d.throttles[c.class].record(now, how != outcomeShed)
-	d.lease.renew(first(resp.Header, HeaderLease), now)
+	d.lease.renew(first(resp.Header, HeaderLease), how == outcomeOK && c.class > Critical, now)
 	if resp.StatusCode == http.StatusSwitchingProtocols || isEventStream(first(resp.Header, "Content-Type")) {
 		d.leave()
 	} else {

@@ -23,7 +23,7 @@ const (
 	// HeaderCause says why a request was refused.
 	HeaderCause = "X-Shed-Cause"
 	// HeaderLease is "accept" on a request whose client obeys leases, and
-	// "rate=N, ttl=SECONDS" on a response that grants one.
+	// "rate=N, ttl=SECONDS, by=GATE" on a response that grants one.
 	HeaderLease = "X-Lease"
 	// HeaderNoRetry is "1" on a failure that a lower layer has already retried.
 	HeaderNoRetry = "X-No-Retry"

@@ -138,6 +138,27 @@ func TestLeaseHoldsAClientNearItsShare(t *testing.T) {
 	})
 }
 
+func TestLeasesOfGatesBehindOneNameDoNotHoldEachOtherBack(t *testing.T) {
+	for name, c := range map[string]struct {
+		workers [2]int
+		least   float64
+	}{"both overloaded": {[2]int{2, 2}, 75}, "one with room": {[2]int{1, 1000}, 200}} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var servers []http.Handler
+				for _, workers := range c.workers {
+					servers = append(servers, newGate(t, gate.Config{}).Handler(loadtest.NewService(workers, loadtest.Even(50*ms), 1)))
+				}
+				var turn atomic.Int64
+				balancer := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { servers[turn.Add(1)%2].ServeHTTP(w, r) })
+				if sent := offer(t, balancer); sent < c.least {
+					t.Errorf("sent %.0f a second, want %.0f or more", sent, c.least)
+				}
+			})
+		})
+	}
+}
+
 func TestLeaseExpires(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client := newGate(t, gate.Config{}).Transport(gate.ClientConfig{Base: &direct{Handler: answering(200, gate.HeaderLease, "rate=0, ttl=2")}})

@@ -60,7 +60,7 @@ func (in *instance) dependsOn(s *service) dependency {
 
 // call calls the dependency on behalf of r's client.
 func (d dependency) call(r *http.Request, method, path string) error {
-	// It takes no lease: one from a sick instance would hold back the calls to all the others.
+	// It takes no lease, like most callers, so that an overload reaches the service that has it.
 	header := http.Header{forwardedFor: r.Header[forwardedFor], "User-Agent": r.Header["User-Agent"], gate.HeaderLease: nil}
 	return send(r.Context(), d.via, method, "http://"+d.name+path, header)
 }
