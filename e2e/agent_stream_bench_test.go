@@ -56,7 +56,7 @@ func TestOneConsoleHolds200AgentsAndListsTheMissing(t *testing.T) {
 	t.Parallel()
 	dir, missing := testbed.InitAgentDir(t), "wss://"+testbed.FreeAddress(t)
 	flags := append(testbed.AgentFlags("viewer", &testbed.Agent{Dir: dir, URL: missing}), startFleet(t, dir, 199, 1, time.Minute)...)
-	u := testbed.NewUser(t, "ana")
+	u := testbed.NewUser(t, "oncall")
 	testbed.Eventually(t, func() error {
 		return readStatus(u, flags...).has(map[statusFigure]any{{"pools", "db0", "limit"}: 199 * 50, {"sources", missing, "state"}: "down"})
 	})

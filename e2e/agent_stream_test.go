@@ -16,7 +16,7 @@ import (
 
 func TestAnInstanceCountsOnceThroughAgentsAndPrometheus(t *testing.T) {
 	t.Parallel()
-	u, dir, job := testbed.NewUser(t, "ana"), testbed.InitAgentDir(t), testbed.Job{Name: "checkout"}
+	u, dir, job := testbed.NewUser(t, "oncall"), testbed.InitAgentDir(t), testbed.Job{Name: "checkout"}
 	var scrapes []string
 	for _, open := range []int{1, 1, 0} {
 		e := testbed.StartExporter(t, overloadedMetrics(open))
@@ -50,7 +50,7 @@ func TestAnInstanceCountsOnceThroughAgentsAndPrometheus(t *testing.T) {
 
 func TestOneHAProxyCountsOnceHoweverItIsRead(t *testing.T) {
 	t.Parallel()
-	u, dir := testbed.NewUser(t, "ana"), testbed.InitAgentDir(t)
+	u, dir := testbed.NewUser(t, "oncall"), testbed.InitAgentDir(t)
 	options := testbed.HAProxyOptions{ServerOptions: "maxconn 7"}
 	h := testbed.StartHAProxy(t, options)
 	job := testbed.Job{Name: "edge", Targets: []string{strings.TrimPrefix(h.URL, "http://")}}
@@ -78,7 +78,7 @@ func TestOneHAProxyCountsOnceHoweverItIsRead(t *testing.T) {
 
 func TestStatusSaysInOneLineWhyAnAgentGivesNothing(t *testing.T) {
 	t.Parallel()
-	u, nowhere := testbed.NewUser(t, "ana"), testbed.FreeAddress(t)
+	u, nowhere := testbed.NewUser(t, "oncall"), testbed.FreeAddress(t)
 	exporter := testbed.StartExporter(t, overloadedMetrics(0))
 	a := testbed.StartAgent(t, testbed.InitAgentDir(t), "--scrape", "checkout="+exporter.URL, "--scrape", "cart=http://me:hunter2@"+nowhere)
 	certificate, token := filepath.Join(a.Dir, "cert.pem"), filepath.Join(a.Dir, "viewer.token")

@@ -27,7 +27,7 @@ type demoFleet struct {
 func startDemo(t *testing.T, host *testbed.User, scenario string) *demoFleet {
 	t.Helper()
 	dir := filepath.Join(host.Home, "my demo", "fleet")
-	d := &demoFleet{t: t, user: testbed.NewUser(t, "ana"), dir: dir, config: filepath.Join(dir, "spillway.yaml")}
+	d := &demoFleet{t: t, user: testbed.NewUser(t, "oncall"), dir: dir, config: filepath.Join(dir, "spillway.yaml")}
 	d.process = testbed.Start(t, host.Command("demo", "--headless", "--dir", dir, "--scenario", scenario))
 	testbed.Eventually(t, func() error {
 		if output := d.process.Output(); !strings.Contains(output, d.config) {
@@ -244,7 +244,7 @@ func TestDemoIsCalmAndLeavesNothingBehind(t *testing.T) {
 
 func TestDemoExplainsBadUsage(t *testing.T) {
 	t.Parallel()
-	user := testbed.NewUser(t, "ana")
+	user := testbed.NewUser(t, "oncall")
 	user.Run("demo", "--list").Want(0, "calm", "cascade", "batch-flood", "bad-bot", "retry-storm", "chain-reaction", "cold-start")
 	user.Run("demo", "--scenario", "cascde").Want(2, "cascade")
 	user.Run("demo", "bad-bot").Want(2, "--scenario bad-bot")

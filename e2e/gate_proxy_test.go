@@ -208,7 +208,7 @@ func TestGateProxyRefusesBadFlags(t *testing.T) {
 	for message, args := range map[string]string{
 		"needs --listen":       "--listen=",
 		"not an http or https": "--upstream localhost:3000",
-		"has a login":          "--upstream http://ana:hunter2@127.0.0.1:1",
+		"has a login":          "--upstream http://oncall:hunter2@127.0.0.1:1",
 		"own address, :1":      "--listen :1",
 		"own address, 127":     "--listen 127.0.0.1:1 --upstream http://localhost:1",
 		"not an address":       "--listen 8080",

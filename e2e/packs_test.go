@@ -23,7 +23,7 @@ func manualsPack(t *testing.T) string {
 
 func TestDoctorLeadsToAPackThatCheckThenTries(t *testing.T) {
 	t.Parallel()
-	u := testbed.NewUser(t, "ana")
+	u := testbed.NewUser(t, "oncall")
 	scrape := u.WriteFile("mail.prom", mailMetrics)
 	if printed := u.Run("doctor", "--scrape", scrape).Want(0, "queue?   mail_queued", "pool?    smtp_pool_busy", "breaker? smtp_circuit_open").Stdout; strings.Contains(printed, "jvm_") {
 		t.Errorf("a runtime's pool is listed:\n%s", printed)
@@ -48,7 +48,7 @@ func TestDoctorLeadsToAPackThatCheckThenTries(t *testing.T) {
 
 func TestABrokenPackIsReportedAndStopsNothing(t *testing.T) {
 	t.Parallel()
-	u := testbed.NewUser(t, "ana")
+	u := testbed.NewUser(t, "oncall")
 	scrape := u.WriteFile("mail.prom", mailMetrics)
 	u.WriteFile("config/spillway/packs/mail.yaml", strings.Replace(manualsPack(t), "depth", "dept", 1))
 	mistake := []string{"mail.yaml:5", "did you mean depth?"}
@@ -61,7 +61,7 @@ func TestABrokenPackIsReportedAndStopsNothing(t *testing.T) {
 
 func TestEveryBuiltInPackIsInTheManualAndCanBeCopied(t *testing.T) {
 	t.Parallel()
-	u := testbed.NewUser(t, "ana")
+	u := testbed.NewUser(t, "oncall")
 	var listed []struct{ Name string }
 	u.Run("packs", "list", "--json").JSON(&listed)
 	copies := []string{"packs", "check"}

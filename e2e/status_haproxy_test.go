@@ -25,7 +25,7 @@ func TestStatusKeepsHAProxysRefusalsApartFromErrors(t *testing.T) {
 	h := testbed.StartHAProxy(t, testbed.HAProxyOptions{Backends: map[string][]string{"app": servers, "api": servers, "idle": servers}, ServerOptions: "maxconn 7"})
 	job := testbed.Job{Name: "edge", Targets: []string{strings.TrimPrefix(h.URL, "http://")}}
 	prometheus := testbed.StartPrometheus(t, testbed.PrometheusOptions{Jobs: []testbed.Job{job}})
-	for _, entry := range []string{"levers.map app/drop %d|ana|1|100", "levers.map api/stop-batch %d|ana|2|0", "block_path.map /blocked %d|ana|3|0"} {
+	for _, entry := range []string{"levers.map app/drop %d|oncall|1|100", "levers.map api/stop-batch %d|oncall|2|0", "block_path.map /blocked %d|oncall|3|0"} {
 		h.Ask("add map " + h.Dir + string(filepath.Separator) + fmt.Sprintf(entry, time.Now().Add(time.Hour).Unix()))
 	}
 
@@ -50,7 +50,7 @@ func TestStatusKeepsHAProxysRefusalsApartFromErrors(t *testing.T) {
 		})
 	}
 
-	u := testbed.NewUser(t, "ana")
+	u := testbed.NewUser(t, "oncall")
 	for _, source := range [][]string{{"--haproxy", h.Socket}, {"--scrape", h.URL + "/metrics"}, {"--prometheus", prometheus.URL}} {
 		testbed.Eventually(t, func() error {
 			report := readStatus(u, source...)

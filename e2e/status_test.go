@@ -59,7 +59,7 @@ http_server_requests_seconds_count{uri="/",status="500"} 900+5/s
 
 func TestStatusShowsAnOverloadByPrometheusAndByScrape(t *testing.T) {
 	t.Parallel()
-	u, job := testbed.NewUser(t, "ana"), testbed.Job{Name: "checkout"}
+	u, job := testbed.NewUser(t, "oncall"), testbed.Job{Name: "checkout"}
 	var exporters []*testbed.Exporter
 	var scrapes []string
 	for _, open := range []int{1, 1, 0} {
@@ -97,7 +97,7 @@ func TestStatusShowsAnOverloadByPrometheusAndByScrape(t *testing.T) {
 
 func TestStatusExitCodes(t *testing.T) {
 	t.Parallel()
-	u, dead := testbed.NewUser(t, "ana"), "http://"+testbed.FreeAddress(t)
+	u, dead := testbed.NewUser(t, "oncall"), "http://"+testbed.FreeAddress(t)
 	calm := u.WriteFile("calm.prom", "hikaricp_connections_active{pool=\"db\"} 1\n")
 	u.Run("status", "--check", "--json", "--scrape", calm).Want(0, `"findings": []`, `"breakers": []`, `"limit": null`, `"error": null`)
 	u.Run("status", "--scrape", calm, "--prometheus", dead).Want(0, "connection refused")
@@ -112,7 +112,7 @@ func TestStatusAnswersWhileASourceHangs(t *testing.T) {
 	hung := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
 	defer hung.Close()
 	calm := testbed.StartExporter(t, "hikaricp_connections_active{pool=\"db\"} 1\n")
-	report := readStatus(testbed.NewUser(t, "ana"), "--prometheus", hung.URL, "--scrape", "web="+calm.URL)
+	report := readStatus(testbed.NewUser(t, "oncall"), "--prometheus", hung.URL, "--scrape", "web="+calm.URL)
 	if err := report.has(map[statusFigure]any{{"sources", hung.URL, "state"}: "down", {"services", "web", "state"}: "ok"}); err != nil {
 		t.Error(err)
 	}

@@ -85,7 +85,9 @@ func (g *Gate) arrive(w http.ResponseWriter, r *http.Request) *exchange {
 	x.resource = maphash.Comparable(g.seed, [3]string{r.Method, r.Host, x.path.sent})
 	x.ticket.Client = maphash.Comparable(g.seed, subscriber(x.addr).As16())
 	x.ticket.Route = maphash.String(g.seed, x.route.share(x.path))
-	g.talkers.count(x.arrived, x.addr, first(r.Header, "User-Agent"), x.path.clean)
+	if x.class != Health { // or an operator would be offered the balancer to block
+		g.talkers.count(x.arrived, x.addr, first(r.Header, "User-Agent"), x.path.clean)
+	}
 	w.Header()[HeaderTransaction] = x.id[:]
 	return x
 }

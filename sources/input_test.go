@@ -90,7 +90,7 @@ func TestAFailureIsOneLineWithoutCredentials(t *testing.T) {
 			w.Header().Set("Content-Length", fmt.Sprint(web.MaxBody+1))
 		}),
 	} {
-		secret := strings.Replace(address, "://", "://ana:hunter2@", 1) + "?key=hunter2"
+		secret := strings.Replace(address, "://", "://oncall:hunter2@", 1) + "?key=hunter2"
 		for _, source := range read(t, config.Source{Scrape: secret}, config.Source{Prometheus: secret}).Sources {
 			named := strings.HasPrefix(source.Error, source.Kind+" "+address+": ")
 			if source.State != fleet.SourceDown || !named || !strings.Contains(source.Error, cause) || !strings.Contains(source.Error, "; ") || strings.Contains(fmt.Sprint(source), "hunter2") {
