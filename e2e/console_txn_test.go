@@ -122,7 +122,7 @@ func TestConsoleNamesWhatItCouldNotSearch(t *testing.T) {
 	t.Parallel()
 	u := testbed.NewUser(t, "oncall")
 	u.WriteFile("old.log.gz", "\x1f\x8b\x08\x00cut off")
-	config := u.WriteFile("spillway.yaml", "environments:\n  - name: prod\n    log_sources:\n      - files: old.log.gz\n      - {name: archive, command: [sh, -c, 'exit 3']}\n")
+	config := u.WriteFile("spillway.yaml", "environments:\n  prod:\n    log_sources:\n      - files: old.log.gz\n      - {name: archive, command: [sh, -c, 'exit 3']}\n")
 	u.Run("doctor", "--config", config).Want(0, "files to search: 1", "not tried now: archive")
 	term := u.Open(testbed.TerminalOptions{}, "--config", config)
 	term.Want(`▲ .*old.log.gz`, `▲ .*archive`, `not everything could be searched`)

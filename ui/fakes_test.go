@@ -313,6 +313,6 @@ func fakeConsole(snapshot *fleet.Snapshot, desk *fakeDesk) Console {
 	return Console{
 		Environments: []config.Environment{{Name: "prod"}},
 		Watcher:      &fakeWatcher{snapshot: snapshot, changed: make(chan struct{}, 1)},
-		Desk:         desk, Logs: &fakeLogs{find: findOrder}, Theme: theme,
+		Desk:         desk, Logs: &fakeLogs{find: findOrder, digest: txn.Digest{Coverage: txn.Coverage{Files: 3}}}, Theme: theme,
 	}
 }

@@ -24,7 +24,7 @@ func TestEachTabShowsItsFiguresAt80x24(t *testing.T) {
 			{`settlement +DEGRADED +212/1000 +↑ 14/s`},
 			{`api-limiter +DEGRADED +310/s`},
 			{`block-traffic +IN FORCE +203.0.113.0/24`, `degrade +ready +Serve`, `throttle +unavailable +HAProxy has no throttle map`},
-			{`press t`},
+			{`No failed, shed or slow transaction in 3 files`, `press t`},
 			{`(?s)block-traffic 203.0.113.0/24 +▲ applied.*checkout breaker payments +closed → open.*payments pool db +ok → critical`},
 		} {
 			o.press(fmt.Sprint(i + 1))

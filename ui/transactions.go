@@ -172,18 +172,22 @@ func (t *transactions) heading(what string) widget.Line {
 func (t *transactions) warnings() []string { return t.digest.Problems }
 func (t *transactions) notes() []string    { return t.digest.Notes }
 
+var nothingSearched = []string{"No logs to search", "Start spillway with --logs '/var/log/app/*.log', or list logs or log_sources in the config."}
+
 // explanation says why there is none of what.
 func (t *transactions) explanation(what string) []string {
 	const byID = "To follow one request, press t and type or paste its ID."
 	switch {
 	case t.world.noLogs():
-		return []string{"No logs to search", "Start spillway with --logs '/var/log/app/*.log', or list logs or log_sources in the config."}
+		return nothingSearched
 	case t.stopped:
 		return []string{"The search was stopped", "Enter starts it again. " + byID}
 	case t.readAt.IsZero():
 		return []string{"Searching…", "Esc stops it. " + byID}
 	case len(t.digest.Problems) > 0:
 		return []string{"No " + what + " so far, but not everything could be searched", byID}
+	case t.digest.Files == 0:
+		return nothingSearched
 	}
 	wider := "Press > to look further back."
 	if t.scope.service != "" {

@@ -99,7 +99,7 @@ func (p *waterfall) meanwhile(width, height int) []widget.Line {
 		more = muted(fmt.Sprintf("%d more", len(p.events)-len(shown)))
 	}
 	lines := widget.Grid([]widget.Column[event]{
-		{Right: true, Cell: func(e event) widget.Line { return widget.Join(p.offset(e.at), muted(when(e.at.IsZero(), "already"))) }},
+		{Right: true, Cell: func(e event) widget.Line { return p.offset(e.at) }},
 		{Name: true, Cell: func(e event) widget.Line { return text(e.subject()) }},
 		{Cell: event.change},
 		{Width: 12, Flex: true, Spare: 1, Cell: event.cause},
@@ -137,11 +137,6 @@ func (w *world) trips(fall txn.Waterfall) map[fleet.Key]event {
 		return (k.Kind == fleet.Breaker || k.Kind == fleet.Shed) && (involved[strings.ToLower(k.Service)] || involved[strings.ToLower(k.Name)])
 	}
 	trips, over := map[fleet.Key]event{}, map[fleet.Key]bool{}
-	for _, row := range slices.Concat(w.snapshot.Rows[fleet.Breaker], w.snapshot.Rows[fleet.Shed]) {
-		if row.Since.IsZero() && inTrouble(row) && bears(row.Key) && w.opened.Before(to) { // it was so at the first reading
-			trips[row.Key] = event{transition: &fleet.Transition{Key: row.Key, To: stateWord(row), Health: row.Health, Why: row.Why}}
-		}
-	}
 	for i := range w.snapshot.Transitions {
 		t := &w.snapshot.Transitions[i]
 		if t.At.After(to) || !bears(t.Key) {
@@ -155,6 +150,13 @@ func (w *world) trips(fall txn.Waterfall) map[fleet.Key]event {
 			delete(trips, t.Key)
 		case !troubled && before:
 			over[t.Key] = true
+		}
+	}
+	// Trouble that was there at the first reading has no transition.
+	for _, row := range slices.Concat(w.snapshot.Rows[fleet.Breaker], w.snapshot.Rows[fleet.Shed]) {
+		seen := cmp.Or(row.Since, w.opened)
+		if _, known := trips[row.Key]; !known && inTrouble(row) && bears(row.Key) && seen.Before(to) {
+			trips[row.Key] = event{at: seen, transition: &fleet.Transition{Key: row.Key, To: "already " + stateWord(row), Health: row.Health, Why: row.Why}}
 		}
 	}
 	return trips

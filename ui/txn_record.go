@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -73,5 +74,9 @@ func recordPanel(r *txn.Record, heading widget.Line, width, height int) []widget
 	} else if r.Message != "" && r.Message != r.Text {
 		lines = append(lines, widget.Verbatim(themes.Muted, clip(r.Text, most), width-3)...)
 	}
-	return append([]widget.Line{widget.Rule(dotted(heading, muted(words(r.Host, r.File))), nil, width)}, atMost(height-1, widget.Indent(1, lines))...)
+	source := dotted(heading, muted(words(r.Host, r.File)))
+	if source.Width() > width-5 {
+		source = dotted(heading, muted(words(filepath.Base(r.File), r.Host)))
+	}
+	return append([]widget.Line{widget.Rule(source, nil, width)}, atMost(height-1, widget.Indent(1, lines))...)
 }

@@ -67,6 +67,9 @@ func TestAPastedIDOpensOnItsFirstError(t *testing.T) {
 		o.sees(`order-77 · .*2 records over 3s`, `payments +\+3s +·+■ ● first error`, `checkout .*INFO +POST /orders`, `▸\S+ +payments +\+3s +ERROR +● no connection`, `at Pool.take`)
 		o.press(":txn nothing", "enter")
 		o.sees(`Not found in 3 files`)
+		o.logs().find = func(context.Context, txn.Query, func(txn.Record)) (txn.Result, error) { return txn.Result{}, nil }
+		o.press(":txn nothing", "enter")
+		o.sees(`No logs to search`)
 	})
 }
 
@@ -167,5 +170,10 @@ func TestTheMomentHasTheTripsOfTheTransactionsServices(t *testing.T) {
 		o.press(":txn order-77", "enter")
 		o.sees(`trips are seen from`, `\n +-5m +checkout breaker bank +open.*\n +\+2s +batch breaker payments +open.*\n +\+30s +block-traffic 203.0.113.0/24 +▲ applied`)
 		o.seesNo(`mended|elsewhere|half_open`)
+
+		stuck := row(fleet.Breaker, "ledger", fleet.Critical, "", nil)
+		stuck.State, stuck.Since = fleet.BreakerOpen, time.Time{}
+		o.publish(snapshotOf(service("checkout", fleet.Critical, "", nil, stuck)))
+		o.sees(`checkout breaker ledger +already OPEN`)
 	})
 }

@@ -192,6 +192,8 @@ func (p *waterfall) explanation() []string {
 		return []string{"No record yet", "New ones will show as they are logged. Press f to stop."}
 	case len(p.problems()) > 0:
 		return []string{"No record so far, but not everything could be searched", again}
+	case p.result.Files == 0:
+		return nothingSearched
 	}
 	return []string{"Not found in " + plural(p.result.Files, "file"), "An ID must match whole. " + again}
 }
