@@ -78,12 +78,13 @@ func spanRows(fall txn.Waterfall) [][]string {
 func recordRows(result txn.Result, fall txn.Waterfall) [][]string {
 	rows := [][]string{{"TIME", "AFTER", "SERVICE", "HOST", "LEVEL", "TOOK", "MESSAGE"}}
 	for i, r := range result.Records {
-		message := txn.Mask(r.Message, result.ID)
+		r = r.Masked(result.ID)
+		message := r.Message
 		if i == fall.FirstError && r.Failed() {
 			message += "  <- first error"
 		}
 		rows = append(rows, []string{txnTime(r.Time, fall.Start), txnAfter(fall, r.Time), txnCut(r.Service, 40), txnHost(r), r.Level, txnTook(r.Duration), message})
-		for _, line := range txnDetail(txn.Mask(r.Detail, result.ID)) {
+		for _, line := range txnDetail(r.Detail) {
 			rows = append(rows, []string{"", "", "", "", "", "", "  " + line})
 		}
 	}

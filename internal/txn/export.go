@@ -25,6 +25,7 @@ func Export(w io.Writer, result Result) error {
 	}
 	firstError := NewWaterfall(result.Records).FirstError
 	for i, r := range result.Records {
+		r = r.Masked(result.ID)
 		heading := []string{"no time", r.Service, strings.TrimSpace(r.Host + " " + r.File)}
 		if !r.Time.IsZero() {
 			heading[0] = r.Time.UTC().Format(time.RFC3339Nano)
@@ -33,7 +34,7 @@ func Export(w io.Writer, result Result) error {
 			heading = append(heading, "first error")
 		}
 		fmt.Fprintf(out, "\n# %s\n", plain.Line(strings.Join(heading, ", ")))
-		WriteLines(out, Mask(r.Text, result.ID))
+		WriteLines(out, r.Text)
 	}
 	return out.Flush()
 }

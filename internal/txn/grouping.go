@@ -15,7 +15,7 @@ var (
 // patternOf returns what a record has in common with others from the same line of code.
 func patternOf(r Record) string {
 	const most = 300
-	words := strings.Fields(Mask(r.Message[:min(len(r.Message), most)], ""))
+	words := strings.Fields(strings.ReplaceAll(Mask(r.Message[:min(len(r.Message), most)], ""), masked, "*"))
 	if status := strconv.Itoa(r.Status); len(words) >= 3 && words[2] == status { // METHOD PATH STATUS
 		return words[0] + " " + generalise(words[1]) + " " + status
 	}

@@ -1,138 +1,129 @@
 package txn
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 )
 
-const masked = "[masked]"
-
-var (
-	secretKeys = []string{
-		"password", "passwd", "pwd", "pass", "passphrase", "secret", "token", "apikey", "accesskey", "secretkey", "privatekey", "accountkey",
-		"credential", "credentials", "signature", "sig", "jwt", "sessionid", "auth",
-	}
-	// headerKeys have values with spaces in them.
-	headerKeys = []string{"authorization", "cookie"}
-	// secretWord is a JWT, or a key that its issuer marks.
-	secretWord = regexp.MustCompile(`^(?:eyJ[\w-]{8,}\.[\w-]+\.[\w-]*|(?:AKIA|ASIA)[A-Z0-9]{16}|(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_(?:live|test)_|sk-|AIza)[\w-]{16,})`)
-	// beforeValue is what lies between a key and its value, in JSON, YAML, logfmt, a URL or OTLP.
-	beforeValue = regexp.MustCompile(`^(?:\\*",\\*"value\\*":\{\\*"stringValue)?(?:\\*["'])? *(?:=>|[:=]|%3[dD]|\\u003d) *\[?(\\*["'])?`)
-	urlPassword = regexp.MustCompile(`^://[^\s/:@"]*:([^\s/"]+)@`)
+const (
+	masked = "[masked]"
+	// A secret shorter than minRepeated is too like other text to be masked wherever it recurs.
+	minRepeated = 4
 )
 
-// Mask hides the tokens and passwords in text, except for keep, the ID that was asked for.
+var (
+	// colourCode is a terminal's control sequence, as it is or as JSON, a shell or syslog escapes it.
+	colourCode = regexp.MustCompile(`(?:\x1b|\\+(?:u001[bB]|x1[bB]|033)|#033)(?:\[[0-9;:?]*[A-Za-z]|\(B)`)
+	// needlessEscape is a printable character that a JSON encoder chose to escape.
+	needlessEscape = regexp.MustCompile(`(\\+)(?:u00([2-7][0-9a-fA-F])|/)`)
+)
+
+// Mask hides the tokens and passwords in text, except for keep, the ID that was
+// asked for. It drops colour codes, which can part a secret from its name.
 func Mask(text, keep string) string {
+	text, _ = mask(text, keep)
+	return text
+}
+
+// mask also returns what it hid.
+func mask(text, keep string) (safe string, secrets []string) {
+	if strings.Contains(text, "\x1b") || strings.Contains(text, `\`) || strings.Contains(text, "#033") {
+		text = colourCode.ReplaceAllLiteralString(text, "")
+	}
+	read := unescape(text)
 	var out strings.Builder
 	copied := 0
-	for at := 0; at < len(text); {
-		if !inTraitWord[text[at]] {
-			at += escapeLength(text[at:])
+	for at := 0; at < len(read.text); {
+		if !inTraitWord[read.text[at]] {
+			at += escapeLength(read.text[at:])
 			continue
 		}
 		start := at
-		for at < len(text) && inTraitWord[text[at]] {
+		for at < len(read.text) && inTraitWord[read.text[at]] {
 			at++
 		}
-		from, to := secretAt(text, start, at)
-		if from < to && text[from:to] != keep {
-			out.WriteString(text[copied:from])
+		from, to := secretAt(read.text, start, at)
+		if from < to && read.text[from:to] != keep {
+			out.WriteString(text[copied:max(copied, min(read.origin(from), len(text)))])
 			out.WriteString(masked)
-			copied, at = to, max(at, to)
+			copied, at, secrets = max(copied, min(read.origin(to), len(text))), max(at, to), append(secrets, read.text[from:to])
 		}
 	}
 	if copied == 0 {
-		return text
+		return text, nil
 	}
-	return out.String() + text[copied:]
+	return out.String() + text[copied:], secrets
 }
 
-// escapeLength is how many bytes separate two words at the start of text.
-func escapeLength(text string) int {
-	switch {
-	case strings.HasPrefix(text, `\u00`):
-		return len(`\u0026`)
-	case text[0] == '\\':
-		return len(`\n`)
-	case text[0] == '%' && len(text) > 2 && isHex(text[1:3]):
-		return len("%26")
-	}
-	return 1
+// An unescaped text has its needless escapes undone.
+type unescaped struct {
+	text string
+	// shifts has the end of each, here and in the original.
+	shifts [][2]int
 }
 
-// secretAt returns the extent of the secret that a word is, or announces.
-func secretAt(text string, start, end int) (from, to int) {
-	word, after := text[start:end], text[end:]
-	near := after[:min(len(after), 512)]
-	header := endsInAny(word, headerKeys...)
-	switch {
-	case len(word) < 3:
-	case header || endsInAny(word, secretKeys...) && isSecretKey(word):
-		if m := beforeValue.FindStringSubmatch(near); m != nil {
-			from = end + len(m[0])
-			return from, from + valueLength(text[from:], m[1], header)
-		} else if word[0] == '-' && strings.HasPrefix(after, " ") { // a flag
-			return end + 1, end + 1 + valueLength(after[1:], "", false)
-		}
-	case isOneOf(word, "bearer") && strings.HasPrefix(after, " "):
-		if n := valueLength(after[1:], "", false); n >= 8 {
-			return end + 1, end + 1 + n
-		}
-	case strings.HasPrefix(after, "://"):
-		if m := urlPassword.FindStringSubmatchIndex(near); m != nil {
-			return end + m[2], end + m[3]
-		}
-	case strings.HasPrefix(word, "KEY-----") && strings.HasSuffix(text[:start], "PRIVATE ") && strings.Contains(text[max(0, start-32):start], "BEGIN"):
-		key, _, _ := strings.Cut(text[start+len("KEY-----"):], "-----END")
-		return start + len("KEY-----"), start + len("KEY-----") + len(key)
-	case len(word) >= 19 && strings.IndexByte("eAgxsr", word[0]) >= 0:
-		return start, start + len(secretWord.FindString(word))
+func unescape(text string) (u unescaped) {
+	if !strings.Contains(text, `\u00`) && !strings.Contains(text, `\/`) {
+		return unescaped{text: text}
 	}
-	return 0, 0
+	var out strings.Builder
+	copied := 0
+	for _, m := range needlessEscape.FindAllStringSubmatchIndex(text, -1) {
+		out.WriteString(text[copied:m[0]])
+		c := uint64('/')
+		if m[4] >= 0 {
+			c, _ = strconv.ParseUint(text[m[4]:m[5]], 16, 7) // the pattern allows nothing else
+		}
+		if c == '"' || c == '\\' { // these stay escaped, as deeply as they were
+			out.WriteString(strings.Repeat(`\`, 2*(m[3]-m[2])-1))
+		}
+		out.WriteByte(byte(c))
+		copied, u.shifts = m[1], append(u.shifts, [2]int{out.Len(), m[1]})
+	}
+	u.text = out.String() + text[copied:]
+	return u
 }
 
-// isSecretKey wants a short name to be a whole part of the key, unlike the "pass" of "bypass".
-func isSecretKey(key string) bool {
-	for _, name := range secretKeys {
-		if rest, ok := endsIn(key, name); ok && (len(name) > 4 || rest == "" || rest[len(rest)-1] < 'A' || rest[len(rest)-1] == '_' || key[len(rest)] < 'a') {
-			return true
-		}
+// origin returns where an offset is in the original.
+func (u unescaped) origin(at int) int {
+	i, _ := slices.BinarySearchFunc(u.shifts, at+1, func(shift [2]int, at int) int { return shift[0] - at })
+	if i == 0 {
+		return at
 	}
-	return false
-}
-
-// valueLength finds the closing quote, which has as many backslashes as the opening one, or else the end of the word.
-func valueLength(text, quote string, spaced bool) int {
-	if quote == "" {
-		ends := " \t\r\n\"&,}"
-		if spaced {
-			ends = "\r\n\""
-		}
-		if n := strings.IndexAny(text, ends); n >= 0 {
-			text = strings.TrimRight(text[:n], `\`)
-		}
-		if text == "null" || text == "true" || text == "false" || strings.HasPrefix(text, "{") {
-			return 0
-		}
-		return len(text)
-	}
-	for at, slashes := 0, 0; at < len(text); at++ {
-		switch c := text[at]; {
-		case c == '\n':
-			return at
-		case c == quote[len(quote)-1] && slashes%(2*len(quote)) == len(quote)-1:
-			return at - len(quote) + 1
-		case c == '\\':
-			slashes++
-		default:
-			slashes = 0
-		}
-	}
-	return len(text)
+	last := u.shifts[i-1]
+	return last[1] + at - last[0]
 }
 
 // Masked returns the record with its tokens and passwords hidden, except for keep.
+// What is hidden in its message or detail is hidden in every field.
 func (r Record) Masked(keep string) Record {
-	r.Message, r.Detail, r.Text = Mask(r.Message, keep), Mask(r.Detail, keep), Mask(r.Text, keep)
+	var inMessage, inDetail []string
+	r.Message, inMessage = mask(r.Message, keep)
+	r.Detail, inDetail = mask(r.Detail, keep)
+	secrets := slices.DeleteFunc(append(inMessage, inDetail...), func(secret string) bool {
+		return len(secret) < minRepeated || strings.Contains(keep, secret)
+	})
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	pairs := []string{masked, masked}
+	for _, secret := range secrets {
+		pairs = append(pairs, secret, masked)
+	}
+	repeats := strings.NewReplacer(pairs...)
+	r.IDs = slices.Clone(r.IDs)
+	others := []*string{&r.Text, &r.Service, &r.Code}
+	for i := range r.IDs {
+		others = append(others, &r.IDs[i])
+	}
+	for _, field := range others {
+		*field = Mask(*field, keep)
+	}
+	if len(secrets) > 0 {
+		for _, field := range append(others, &r.Message, &r.Detail) {
+			*field = repeats.Replace(*field)
+		}
+	}
 	return r
 }
