@@ -22,7 +22,7 @@ func (l *Logs) Follow(ctx context.Context, query Query, first func(Result), next
 		return err
 	}
 	shown := &shown{next: next, seed: maphash.MakeSeed(), from: map[uint64]*logFile{}}
-	f := &follower{pass: l.newPass(id, shown.add)}
+	f := &follower{pass: l.newPass(id, shown.add), shown: shown}
 	f.block = f.newBlock()
 	defer f.close()
 	f.list(ctx, true) // before the search, so that nothing falls between the two

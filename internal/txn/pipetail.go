@@ -12,6 +12,8 @@ type pipeTail struct {
 	file   *logFile
 	pieces chan []byte
 	text   []byte
+	// past is the end of what has been searched, which late lines may go on from.
+	past string
 }
 
 func newPipeTail(ctx context.Context, from io.Reader, file *logFile) *pipeTail {
@@ -52,9 +54,22 @@ func (t *pipeTail) read(ctx context.Context, f *follower) (open bool) {
 		end = w.wholeRecords(len(t.text) == held)
 	}
 	t.file.modified = time.Now()
-	_ = f.collect(ctx, t.file, io.NewSectionReader(strings.NewReader(w.text), 0, end), 0, end, f.block) // memory can be read
+	if end > 0 {
+		t.search(ctx, f, w.text[:end])
+	}
 	t.text = append(t.text[:0], t.text[end:]...)
 	return open
+}
+
+func (t *pipeTail) search(ctx context.Context, f *follower, lines string) {
+	text := t.past + lines
+	from, to := int64(len(t.past)), int64(len(text))
+	records := &gatherer{source: strings.NewReader(text), dialect: t.file.dialect, heavy: &f.heavy}
+	f.passOnLate(t.file, records, from, to)
+	_ = f.gather(ctx, t.file, records, from, to, f.block) // memory can be read
+	if t.past = text; len(text) > lightReach {
+		_, t.past, _ = strings.Cut(text[len(text)-lightReach:], "\n")
+	}
 }
 
 // wholeRecords returns where the last whole line ends or, unless the writer is

@@ -12,6 +12,8 @@ import (
 const (
 	// lingerFor is how long a file that no glob leads to any more must be quiet before it is let go.
 	lingerFor = 30 * time.Second
+	// settleFor is how long a packed file must be quiet before it is read.
+	settleFor = time.Second
 	markBytes = 256
 	// appeared is the order of a file that came after the tail began.
 	appeared = -1
@@ -20,6 +22,7 @@ const (
 // A follower tails files by their handles, so that a rename does not lose them.
 type follower struct {
 	*pass
+	shown *shown
 	block []byte
 	tails []*tail
 }
@@ -70,10 +73,13 @@ func (f *follower) begin(file *logFile, atEnd bool) *tail {
 		t.close()
 		return nil
 	}
-	if atEnd {
-		t.moveTo(t.lineEnd(file.info.Size()))
-	} else {
+	switch {
+	case !atEnd:
 		file.order = appeared
+	case t.decode != nil:
+		t.done = file.info.Size()
+	default:
+		t.moveTo(t.lineEnd(file.info.Size()))
 	}
 	f.tails = append(f.tails, t)
 	return t
@@ -89,13 +95,23 @@ func (f *follower) close() {
 func (f *follower) poll(ctx context.Context) {
 	for _, t := range f.tails {
 		info, err := t.handle.Stat()
-		if err != nil || t.decode != nil { // a packed file holds what was followed before
+		if err != nil {
 			continue
 		}
 		had := min(t.size, info.Size())
 		if info.Size() != t.size || !info.ModTime().Equal(t.file.modified) {
 			t.size, t.grew, t.file.modified = info.Size(), time.Now(), info.ModTime()
 		} else if t.done == t.size {
+			continue
+		}
+		if t.done == 0 { // it may have been empty when it was opened
+			if t.decode, err = decoderFor(t.handle); err != nil {
+				f.report.unreadable(t.file.path, err)
+				continue
+			}
+		}
+		if t.decode != nil {
+			f.unpack(ctx, t)
 			continue
 		}
 		if !bytes.Equal(t.mark, t.before(t.done)) { // truncated, and perhaps filled again
@@ -108,10 +124,23 @@ func (f *follower) poll(ctx context.Context) {
 			continue
 		}
 		t.records.source, t.records.dialect, t.records.heavy = io.NewSectionReader(t.handle, 0, t.lineEnd(t.size)), t.file.dialect, &f.heavy
+		f.passOnLate(t.file, &t.records, t.done, end)
 		if err := f.gather(ctx, t.file, &t.records, t.done, end, f.block); err != nil && ctx.Err() == nil {
 			f.report.cutShort(t.file.path, err)
 		}
 		t.moveTo(end)
+	}
+}
+
+// unpack searches all of a packed file that is new or has changed, as if it were a rotation's copy.
+func (f *follower) unpack(ctx context.Context, t *tail) {
+	if t.done == t.size || time.Since(t.grew) < settleFor {
+		return
+	}
+	file := *t.file
+	file.order, t.done = appeared, t.size
+	if err := f.readPipe(ctx, &file, io.NewSectionReader(t.handle, 0, t.size)); err != nil && ctx.Err() == nil {
+		f.report.cutShort(file.path, err)
 	}
 }
 
