@@ -176,6 +176,8 @@ func TestTxnAsksAgentsAndNamesTheSilent(t *testing.T) {
 	}
 	wantRecords(t, ask("req-12", "--json").Want(0, agents[0].URL), "checkout|ERROR|failed request_id=req-12", "payments|ERROR|failed request_id=req-12")
 	ask("--json").Want(0, `"count": 2`, `"example_id": "req-12"`)
+	ask().Want(0, "HOST")
+	ask("--service", "nosuch").Want(0, "no such service was seen")
 	if raw := ask("req-12", "--raw").Want(0, "password="); strings.Contains(raw.Stdout, "hunter2") {
 		t.Errorf("a viewer was sent a password: %s", raw)
 	}

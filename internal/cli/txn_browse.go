@@ -51,18 +51,18 @@ func (o *txnOptions) printDigest(d txn.Digest) error {
 	}
 	say(o.out, "Failed, shed and slow transactions %s, newest first", scope)
 	day := cmp.Or(d.Since, d.Transactions[0].Record.Time)
-	transactions := [][]string{{"TIME", "KIND", "SERVICE", "TOOK", "ID", "MESSAGE"}}
+	transactions := [][]string{{"TIME", "KIND", "SERVICE", "HOST", "TOOK", "ID", "MESSAGE"}}
 	for _, t := range d.Transactions[:min(len(d.Transactions), o.limit)] {
-		r := t.Record
-		transactions = append(transactions, []string{txnTime(r.Time, day), string(t.Kind), txnCut(r.Service, 40), txnTook(t.Duration), t.ID, txnCut(txn.Mask(r.Message, ""), 200)})
+		r := t.Record.Masked("")
+		transactions = append(transactions, []string{txnTime(r.Time, day), string(t.Kind), txnCut(r.Service, 40), txnHost(r), txnTook(t.Duration), t.ID, txnCut(r.Message, 200)})
 	}
 	groups := [][]string{{"ERRORS", "FIRST", "LAST", "SERVICES", "EXAMPLE", "CODE", "PATTERN"}}
 	for _, g := range d.Errors[:min(len(d.Errors), o.limit)] {
 		groups = append(groups, []string{strconv.Itoa(g.Count), txnTime(g.First, day), txnTime(g.Last, day), txnCut(plain.List(g.Services), 40), g.Example.ID(), g.Code, g.Pattern})
 	}
-	err := cmp.Or(printSection(o.out, withoutEmptyColumn(transactions, 3)), printSection(o.out, withoutEmptyColumn(groups, 5)))
+	err := cmp.Or(printSection(o.out, withoutEmptyColumn(withoutEmptyColumn(transactions, 4), 3)), printSection(o.out, withoutEmptyColumn(groups, 5)))
 	if max(len(d.Transactions), len(d.Errors)) > o.limit {
-		say(o.errOut, "note: each list is cut at %d rows; --limit shows more", o.limit)
+		say(o.errOut, "note: each list is cut at %s; --limit shows more", txnCount(o.limit, "row"))
 	}
 	return err
 }

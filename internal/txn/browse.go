@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/txn/store"
 )
 
@@ -37,13 +38,15 @@ type Filter struct {
 // Browse lists the transactions that went wrong, and groups the errors. It fails only when ctx ends.
 func (l *Logs) Browse(ctx context.Context, filter Filter) (Digest, error) {
 	filter.Slow = cmp.Or(filter.Slow, DefaultSlow)
-	t := &tally{filter: &filter, transactions: map[string]*Transaction{}, groups: map[string]*ErrorGroup{}}
+	t := &tally{filter: &filter, transactions: map[string]*Transaction{}, groups: map[string]*ErrorGroup{}, cut: map[Kind]bool{}, others: map[string]bool{}}
 	var p *pass
 	p = l.newPass(trouble(filter.Slow), func(at place, record parsed) bool {
+		notes := record.zoneNotes // the zone may be what leaves it out
 		if t.count(record.Record) {
-			for _, note := range record.notes() {
-				p.report.note(note, at.file.name())
-			}
+			notes = record.notes
+		}
+		for _, note := range notes() {
+			p.report.note(note, at.file.name())
 		}
 		return !t.full.Load()
 	})
@@ -56,6 +59,7 @@ func (l *Logs) Browse(ctx context.Context, filter Filter) (Digest, error) {
 	p.run(ctx, l.recent(ctx, files, filter, &p.report), func(host Host, _ *logFile) (Coverage, error) {
 		digest, err := host.Browse(ctx, filter)
 		t.merge(host.Name(), digest)
+		digest.Notes = slices.DeleteFunc(digest.Notes, func(note string) bool { return strings.HasPrefix(note, noSuchService) }) // another host may have it
 		return digest.Coverage, err
 	})
 	if t.full.Load() {
@@ -94,6 +98,7 @@ func (l *Logs) recent(ctx context.Context, files []*logFile, filter Filter, r *r
 		log := &sharedLog{file: file}
 		if log.endsBefore(filter.Since) {
 			r.files.Add(1)
+			log.noteSkipped(r)
 			log.close()
 			continue
 		}
@@ -103,6 +108,7 @@ func (l *Logs) recent(ctx context.Context, files []*logFile, filter Filter, r *r
 			if s.to >= file.info.Size() || ctx.Err() == nil && s.mayHold(filter) {
 				wanted = append(wanted, s)
 			} else {
+				log.noteSkipped(r)
 				log.release()
 			}
 		}
@@ -119,6 +125,13 @@ func (l *Logs) recent(ctx context.Context, files []*logFile, filter Filter, r *r
 		}
 		return room < 0
 	})
+}
+
+// noteSkipped says what was assumed of the times by which a part of the log was left unread.
+func (l *sharedLog) noteSkipped(r *report) {
+	for _, note := range l.assumed {
+		r.note(note, l.file.name())
+	}
 }
 
 // endsBefore trusts a recent time of change only if the last records agree, since their zone may be wrong.
@@ -162,8 +175,8 @@ func (l *sharedLog) timesBefore(offset int64) (earliest, latest time.Time) {
 	var times []time.Time
 	for i := len(lines) - 1; i >= 0 && len(times) < 2; i-- {
 		if head := parseLine(lines[i], l.file.dialect); head.role.starts() || head.stamp.found {
-			if when := parseEntry(entry{lines: []line{head}}, trouble(math.MaxInt64), l.file)[0].Time; !when.IsZero() {
-				times = append(times, when)
+			if record := parseEntry(entry{lines: []line{head}}, trouble(math.MaxInt64), l.file)[0]; !record.Time.IsZero() {
+				times, l.assumed = append(times, record.Time), plain.Once(l.assumed, record.zoneNotes()...)
 			}
 		}
 	}

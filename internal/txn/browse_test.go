@@ -116,3 +116,35 @@ func TestWaterfallMarksTheCauseAndNotTheProxy(t *testing.T) {
 	}
 	wantMentions(t, got, "holds applied", "new applied")
 }
+
+func TestWholeSecondsCoverTheirSecond(t *testing.T) {
+	const nginx = `10.0.0.1 - - [20/Mar/2026:12:00:00 +0000] "GET /a HTTP/1.1" 502 1 "-" "curl" r-1`
+	for _, c := range [][3]string{
+		{nginx, "2026-03-20T12:00:00.400Z", "pay"},
+		{nginx, "2026-03-20T12:00:00Z", "pay"},
+		{nginx, "2026-03-20T12:00:01.000Z", "edge"},
+		{"time=2026-03-20T12:00:00.400Z status=502 msg=r-1", "2026-03-20T12:00:00Z", "pay"},
+		{"time=2026-03-20T12:00:00.000Z status=502 msg=r-1", "2026-03-20T12:00:00.400Z", "edge"},
+	} {
+		dir := t.TempDir()
+		write(t, dir, "edge.log", c[0])
+		write(t, dir, "pay.log", c[1]+" ERROR r-1")
+		records := mustFind(t, "r-1", dir).Records
+		if got := records[NewWaterfall(records).FirstError].Service; got != c[2] {
+			t.Errorf("%q: got %s", c, got)
+		}
+	}
+}
+
+func TestBrowseSaysWhatItLeftOut(t *testing.T) {
+	const zoneless = "2026-03-20 05:00:00,000 ERROR down\n"
+	for _, since := range []time.Duration{-time.Hour, time.Hour} { // the file is read, and skipped
+		wantMentions(t, browse(t, zoneless, Filter{Since: lastWritten.Add(since)}).Notes, "no clear zone")
+	}
+	var log strings.Builder
+	for i := range maxTransactions + 1 {
+		fmt.Fprintf(&log, "2026-03-20T12:00:00Z ERROR down request_id=req-%d\n", i)
+	}
+	wantMentions(t, browse(t, log.String(), Filter{}).Notes, "only the newest 500 failed")
+	wantMentions(t, browse(t, log.String(), Filter{Service: "nosuch"}).Notes, `"nosuch" is healthy or has another name; they come from file`)
+}

@@ -2,6 +2,7 @@ package txn
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -18,7 +19,8 @@ const (
 	// exampleBytes is how much of a record a digest keeps.
 	exampleBytes = 2000
 	// otherErrors is the pattern of those past maxGroups.
-	otherErrors = "(other errors)"
+	otherErrors   = "(other errors)"
+	noSuchService = "no such service was seen"
 )
 
 // A Digest is what went wrong in some time.
@@ -67,6 +69,9 @@ type tally struct {
 	counted      int
 	transactions map[string]*Transaction
 	groups       map[string]*ErrorGroup
+	// cut has the kinds of which some were dropped, and others the services that the filter left out.
+	cut    map[Kind]bool
+	others map[string]bool
 }
 
 // count takes a record if it is bad and passes the filter.
@@ -74,7 +79,15 @@ func (t *tally) count(r Record) bool {
 	f := t.filter
 	kinds := trouble(f.Slow).kinds(r)
 	outside := !r.Time.IsZero() && (r.Time.Before(f.Since) || !f.Until.IsZero() && r.Time.After(f.Until))
-	if len(kinds) == 0 || outside || f.Service != "" && !strings.EqualFold(f.Service, r.Service) {
+	if len(kinds) == 0 || outside {
+		return false
+	}
+	if f.Service != "" && !strings.EqualFold(f.Service, r.Service) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if len(t.others) < maxGroups {
+			t.others[clip(r.Service, 40)] = true
+		}
 		return false
 	}
 	var pattern string
@@ -111,7 +124,7 @@ func (t *tally) addTransaction(next Transaction) {
 	key := cmp.Or(next.ID, r.Host+r.File+r.Text)
 	if known := t.transactions[key]; known != nil {
 		next.Duration = max(next.Duration, known.Duration)
-		if cmp.Or(slices.Index(kinds, known.Kind)-slices.Index(kinds, next.Kind), compareTimes(known.Record.End(), r.End())) <= 0 {
+		if cmp.Or(slices.Index(kinds, known.Kind)-slices.Index(kinds, next.Kind), compareEnds(known.Record, r)) <= 0 {
 			next.Kind, next.Record = known.Kind, known.Record
 		}
 	}
@@ -130,6 +143,7 @@ func (t *tally) newest() []Transaction {
 		transaction := t.transactions[key]
 		if count[transaction.Kind]++; count[transaction.Kind] > maxTransactions {
 			delete(t.transactions, key)
+			t.cut[transaction.Kind] = true
 		} else {
 			kept = append(kept, *transaction)
 		}
@@ -163,6 +177,18 @@ func (t *tally) addGroup(next ErrorGroup) {
 
 func (t *tally) digest(seen Coverage) Digest {
 	d := Digest{Since: t.filter.Since, Transactions: t.newest(), Errors: []ErrorGroup{}, Coverage: seen}
+	for _, kind := range kinds {
+		if t.cut[kind] {
+			d.Notes = append(d.Notes, fmt.Sprintf("only the newest %d %s transactions are listed; narrow the time or name a service", maxTransactions, kind))
+		}
+	}
+	if t.filter.Service != "" && len(d.Transactions) == 0 && d.Files > 0 {
+		note := fmt.Sprintf("%s among the failed, shed and slow records: %q is healthy or has another name", noSuchService, t.filter.Service)
+		if len(t.others) > 0 {
+			note += "; they come from " + someOf(slices.Sorted(maps.Keys(t.others)))
+		}
+		d.Notes = append(d.Notes, note)
+	}
 	for _, group := range t.groups {
 		slices.Sort(group.Services)
 		d.Errors = append(d.Errors, *group)

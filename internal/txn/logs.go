@@ -132,6 +132,8 @@ type Record struct {
 	Status   int           `json:"status,omitempty"`
 	// StampedAtStart is set if Time is when that work began, not when it ended.
 	StampedAtStart bool `json:"stamped_at_start,omitempty"`
+	// WholeSeconds is set if the log gives no fraction, so that Time stands for all of its second.
+	WholeSeconds bool `json:"whole_seconds,omitempty"`
 	// Shed is set if the request was turned away on purpose.
 	Shed bool `json:"shed,omitempty"`
 	// Code is a message or error code, such as ORA-00060.

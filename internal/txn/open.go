@@ -52,6 +52,8 @@ type sharedLog struct {
 	handle *os.File
 	// decode is nil for plain text.
 	decode decoder
+	// assumed has the notes on the times that timesBefore has read.
+	assumed []string
 }
 
 func (l *sharedLog) open() error {

@@ -48,6 +48,7 @@ func parseEntry(e entry, q quarry, file *logFile) []parsed {
 			r.stamp, r.StampedAtStart = wrapper.stamp, false
 		}
 		r.Time, r.File, r.cut = r.stamp.instant(file.modified, file.dialect.zone), file.path, e.cut
+		r.WholeSeconds = r.stamp.coarse
 		message, more, _ := strings.Cut(strings.TrimSpace(withoutColours(r.Message)), "\n")
 		r.Message, r.Detail = strings.TrimSpace(clip(message, maxMessageBytes)), strings.Trim(more+"\n"+withoutColours(r.Detail), "\r\n")
 		// Copies let go of the window that these were cut from.
@@ -133,8 +134,12 @@ func (r parsed) notes() (notes []string) {
 	case !r.stamp.hasYear:
 		notes = append(notes, "times have no year, and were put in the year before the file's last change")
 	}
-	if !r.stamp.hasZone {
-		notes = append(notes, "times have no clear zone, and were read as "+r.Time.Format("MST (-07:00)")+"; set --zone or log_zone if that is wrong")
+	return append(notes, r.zoneNotes()...)
+}
+
+func (r parsed) zoneNotes() []string {
+	if r.stamp.hasZone || r.Time.IsZero() {
+		return nil
 	}
-	return notes
+	return []string{"times have no clear zone, and were read as " + r.Time.Format("MST (-07:00)") + "; set --zone or log_zone if that is wrong"}
 }

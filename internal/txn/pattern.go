@@ -57,6 +57,7 @@ func stampByLayout(text, layout string) stamp {
 	}
 	return stamp{
 		clock: clock, found: true, hasYear: clock.Year() != 0,
+		coarse:  clock.Nanosecond() == 0 && !strings.Contains(layout, "05.") && !strings.Contains(layout, "05,"),
 		hasDate: clock.Year() != 0 || strings.Contains(layout, "Jan") || strings.Contains(layout, "01"),
 		hasZone: strings.Contains(layout, "Z07") || strings.Contains(layout, "-07"),
 	}

@@ -15,6 +15,8 @@ type stamp struct {
 	found, hasZone, hasYear, hasDate bool
 	// unclear is set for a date that can be read in several ways, as 01/02/2026.
 	unclear bool
+	// coarse is set if it gives only whole seconds.
+	coarse bool
 }
 
 // dateLayouts are the ways to write the date before the time of day.
@@ -108,6 +110,7 @@ func (s *stamp) readTail(date, clock time.Time, after string) int {
 		hhmm, _ := strconv.Atoi(digits[:5])
 		east = hhmm/100*3600 + hhmm%100*60
 	}
+	s.coarse = fraction == ""
 	s.hasZone = known || offset != "" || m[4] != ""
 	if writtenYear != "" && s.hasDate && !s.hasYear {
 		year, _ = strconv.Atoi(writtenYear[1:])
@@ -141,7 +144,9 @@ func epochStamp(text string) (s stamp, to int) {
 	}
 	seconds, _ := strconv.ParseInt(whole[:10], 10, 64)
 	clock := time.Unix(seconds, int64(nanoseconds(whole[10:]+fraction))).UTC()
-	return exactly(clock), to
+	s = exactly(clock)
+	s.coarse = whole[10:]+fraction == ""
+	return s, to
 }
 
 func exactly(clock time.Time) stamp {

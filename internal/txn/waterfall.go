@@ -51,11 +51,28 @@ func NewWaterfall(records []Record) Waterfall {
 func firstToEnd(records []Record, is func(Record) bool) int {
 	first := -1
 	for i, r := range records {
-		if is(r) && (first < 0 || compareTimes(r.End(), records[first].End()) < 0) {
+		if is(r) && (first < 0 || compareEnds(r, records[first]) < 0) {
 			first = i
 		}
 	}
 	return first
+}
+
+// compareEnds takes a time in whole seconds to cover its second. Where that
+// leaves the order open, a response comes after a record that may be its cause.
+func compareEnds(a, b Record) int {
+	aLast, bLast := a.latestEnd(), b.latestEnd()
+	if !aLast.Before(b.End()) && !bLast.Before(a.End()) && (a.Status == 0) != (b.Status == 0) {
+		return a.Status - b.Status
+	}
+	return compareTimes(aLast, bLast)
+}
+
+func (r Record) latestEnd() time.Time {
+	if r.WholeSeconds && !r.Time.IsZero() {
+		return r.End().Add(time.Second - 1)
+	}
+	return r.End()
 }
 
 func widen(start, end *time.Time, r Record) {
