@@ -81,7 +81,7 @@ func TestConsoleShowsAMissingAgentAndWhatItLacks(t *testing.T) {
 	term.Want(`agents 1/2 +1 MISSING`)
 
 	term.Type(":run degrade service=app\r")
-	term.Want(`Preview`, away.Address+` will not get this change`)
+	term.Want(`Preview`, away.Address+` did not answer, so`)
 	term.Type("slow pages\r" + confirmKeys)
 	term.Want(`Partly done: degrade app`, `in force on 1 of 2 agents`, `FAILED +not reached`)
 	term.Type("\r:agents\r")
