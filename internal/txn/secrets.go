@@ -105,6 +105,9 @@ func isSecretKey(key string) bool {
 // valueLength finds the closing quote, which has as many backslashes as the opening one, or else the end of the word.
 func valueLength(text, quote string, spaced bool) int {
 	if quote == "" {
+		if strings.HasPrefix(text, "{") {
+			return 0
+		}
 		ends := " \t\r\n\"&,}"
 		if spaced {
 			ends = "\r\n\""
@@ -112,7 +115,7 @@ func valueLength(text, quote string, spaced bool) int {
 		if n := strings.IndexAny(text, ends); n >= 0 {
 			text = strings.TrimRight(text[:n], `\`)
 		}
-		if text == "null" || text == "true" || text == "false" || strings.HasPrefix(text, "{") {
+		if text == "null" || text == "true" || text == "false" {
 			return 0
 		}
 		return len(text)
@@ -143,7 +146,7 @@ func keyedSecret(before, word, after string, header bool) (from, to int) {
 	near := after[:min(len(after), nearBytes)]
 	if m := beforeValue.FindStringSubmatch(near); m != nil {
 		value := after[len(m[0]):]
-		if m[2] == "" && (strings.HasPrefix(m[1]+value, masked) || strings.HasPrefix(value, masked)) {
+		if m[2] == "" && (strings.HasPrefix(after[len(m[0])-len(m[1]):], masked) || strings.HasPrefix(value, masked)) {
 			return 0, 0
 		}
 		n := valueLength(value, m[2], header)
