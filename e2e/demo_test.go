@@ -104,15 +104,18 @@ func (d *demoFleet) awaitRecovery(origin string) {
 	})
 }
 
-// staysInTrouble watches for about as long as a right runbook needs, and then wants the origin critical still.
+// edgeFull is trouble too: the edge's gate can spare the origin for a while, by refusing customers.
+const edgeFull = "edge degraded: (pool|queue) gate"
+
+// staysInTrouble watches for about as long as a right runbook needs, and then wants the trouble there still.
 func (d *demoFleet) staysInTrouble(origin string) {
 	d.t.Helper()
 	for end := time.Now().Add(10 * time.Second); time.Now().Before(end); {
-		if states, ok := d.recovered(origin); ok {
+		if states, ok := d.recovered(origin); ok && !regexp.MustCompile(edgeFull+"|shed by edge").MatchString(states) {
 			d.t.Fatalf("it recovered without the right runbook:\n%s", states)
 		}
 	}
-	d.await("^" + origin + " critical")
+	d.await("^" + origin + " critical|^" + edgeFull)
 }
 
 func TestDemoScenariosEndOnlyWithTheRightRunbook(t *testing.T) {

@@ -11,14 +11,14 @@ import (
 // In each text, what lies between < and > is a secret.
 func TestMask(t *testing.T) {
 	for _, text := range []string{
-		`{"password":"<a \"b\" c\\>","user":"ana","accessToken":"<x>","api_key": <1234>}`,
+		`{"password":"<a \"b\" c\\>","user":"oncall","accessToken":"<x>","api_key": <1234>}`,
 		`{"log":"{\"client_secret\":\"<a \\\"b>\",\"ok\":1}\n"}`,
-		`db.password=<hunter2> user=ana pwd='<a b>' DB_PASS=<x>`,
+		`db.password=<hunter2> user=oncall pwd='<a b>' DB_PASS=<x>`,
 		`GET /a?id=1&access_token=<abc>&b=2 HTTP/1.1`,
 		`{"url":"/a?id=1\u0026token=<abc>"}`,
 		"Authorization: <Basic YW5hOng=>\nCookie: <a=1; b=2>\nHost: x",
 		`{"headers":{"Authorization":["<Bearer abc>"],"X-Api-Key":"<k>"}}`,
-		`sent Bearer <abcdef123456> to postgres://ana:<p@ss>@db/x`,
+		`sent Bearer <abcdef123456> to postgres://oncall:<p@ss>@db/x`,
 		`jwt is <eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln> and <ghp_` + strings.Repeat("a", 36) + `>`,
 		`{"key":"password","value":{"stringValue":"<x>"}}`,
 		"-----BEGIN RSA PRIVATE KEY-----<\nMIIB\n>-----END RSA PRIVATE KEY----- after",
