@@ -46,7 +46,7 @@ const (
 // An Override is a control in force. There is at most one for each control and
 // match; two spellings of one range or path are the same match.
 type Override struct {
-	Control Control `json:"control"`
+	Control Control `json:"control,omitempty"`
 	Match   string  `json:"match"`
 	Amount  float64 `json:"amount"`
 	ID      string  `json:"id"`
