@@ -121,6 +121,9 @@ func backHint(m *model, _ selection) string {
 	if ok && list.Filter() != "" {
 		return "clear filter"
 	}
+	if m.listingErrors() {
+		return "back"
+	}
 	if m.browsing() {
 		return when(m.transactions().scope.service != "", "all")
 	}

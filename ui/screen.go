@@ -144,6 +144,10 @@ func (m *model) back() bool {
 	if m.clearFilter() {
 		return true
 	}
+	if m.listingErrors() {
+		m.transactions().flip()
+		return true
+	}
 	if len(m.pages) == 0 {
 		return false
 	}

@@ -30,7 +30,7 @@ func (p *waterfall) chart(width int) []widget.Line {
 	if len(p.rowsHeld) == 0 {
 		return nil
 	}
-	lines := slices.Concat(p.bars(width, max(p.height/5, 2)), p.meanwhile(width, max(p.height/6, 1)))
+	lines := slices.Concat(p.bars(width, max((p.height+2)/5, 2)), p.meanwhile(width, max(p.height/6, 1)))
 	var link widget.Line
 	if len(p.links) > 0 {
 		link = hints(width, hint{"l", words("follows", clip(p.links[0], 36), when(len(p.links) > 1, fmt.Sprintf("or %d more", len(p.links)-1)))})

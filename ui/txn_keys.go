@@ -15,7 +15,7 @@ func transactionKeys() []binding {
 		{keys: []string{">", "<"}, help: "look further back in the logs, or less far", do: (*model).stepTime, hint: func(m *model, _ selection) string { return when(m.browsing(), "time") }},
 		onWaterfall("l", "follow an ID that the records link to", (*waterfall).followLink, func(p *waterfall) string { return when(len(p.links) > 0, "link") }),
 		onWaterfall("f", "tail the ID's new records, or stop", (*waterfall).toggleTail, func(p *waterfall) string { return when(p.tailing, "stop ") + "tail" }),
-		onWaterfall("x", "export the records to a file, masked", (*waterfall).askExport, func(p *waterfall) string { return when(len(p.rowsHeld) > 0, "export") }),
+		{keys: []string{"x"}, help: "export the records to a file, masked", do: plainly((*model).exportTransaction), hint: exportHint},
 		{keys: []string{"T"}, help: "find a transaction by its ID, from anywhere", do: plainly((*model).askTransaction)},
 	}
 }
@@ -40,6 +40,10 @@ func onWaterfall(key, help string, do func(*waterfall, *model) tea.Cmd, verb fun
 
 func (m *model) browsing() bool { return m.screen() == m.tabs[transactionsTab] && !m.world.noLogs() }
 
+func (m *model) listingErrors() bool {
+	return m.browsing() && m.transactions().listScreen == m.transactions().errors
+}
+
 func (m *model) otherView() tea.Cmd {
 	switch page := m.screen().(type) {
 	case *transactions:
@@ -58,8 +62,8 @@ func otherViewHint(m *model, _ selection) string {
 	if page, ok := m.screen().(*waterfall); ok {
 		return when(len(page.rowsHeld) > 0, "raw")
 	}
-	if t := m.transactions(); t.listScreen == t.errors {
-		return when(m.browsing(), "transactions")
+	if m.listingErrors() {
+		return "transactions"
 	}
 	return when(m.browsing(), "errors")
 }
@@ -95,9 +99,6 @@ func (m *model) askTransaction() tea.Cmd {
 func (m *model) txnCommand(_, id string) tea.Cmd {
 	if id == "" || m.world.noLogs() {
 		return m.askTransaction()
-	}
-	if quoted, err := splitWords(id); err == nil && len(quoted) == 1 {
-		id = quoted[0]
 	}
 	return m.findTransaction(id)
 }

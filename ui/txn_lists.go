@@ -103,7 +103,7 @@ func pattern(g *txn.ErrorGroup) string {
 // topErrors goes above the transactions.
 func (t *transactions) topErrors(width int) []widget.Line {
 	groups := t.digest.Errors
-	if len(groups) == 0 {
+	if len(groups) == 0 || t.Filter() != "" { // their counts would be taken for those of the rows that match
 		return nil
 	}
 	shown := min(len(groups), max(t.height/6, 1))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -59,16 +60,29 @@ func recordsPage(title, records string) *textPage {
 	return &textPage{title: title, text: records, lay: func(width int) []widget.Line {
 		lines := widget.Verbatim(themes.Text, clip(records, mostShown), width)
 		if len(records) > mostShown {
-			return append(warn([]string{"Only the start is shown and copied. To export all of a transaction, press x on its waterfall."}, width, 3), lines...)
+			return append(warn([]string{"Only the start is shown and copied. To export all of a transaction, press x in it."}, width, 3), lines...)
 		}
 		return lines
 	}}
+}
+
+// rootCause is the last link of a Java trace's chain, which a panel is too short to reach.
+func rootCause(trace string) string {
+	at := strings.LastIndex(trace, "\nCaused by: ")
+	if at < 0 {
+		return ""
+	}
+	cause, _, _ := strings.Cut(trace[at+len("\nCaused by: "):], "\n")
+	return "Root cause: " + cause
 }
 
 // recordPanel shows the message, then a stack trace unwrapped or else the record as it was logged.
 func recordPanel(r *txn.Record, heading widget.Line, width, height int) []widget.Line {
 	most := width * max(height, 1)
 	lines := widget.Wrap(themes.Text, clip(cmp.Or(r.Message, r.Text), most), width-3)
+	if cause := rootCause(r.Detail); cause != "" {
+		lines = append(lines, widget.Wrap(themes.Critical, clip(cause, 2*width), width-3)...)
+	}
 	if r.Detail != "" {
 		lines = append(lines, widget.Verbatim(themes.Text, clip(r.Detail, most), width-3)...)
 	} else if r.Message != "" && r.Message != r.Text {

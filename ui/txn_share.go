@@ -48,7 +48,26 @@ func (p *waterfall) showRaw(m *model) tea.Cmd {
 
 var notForFileNames = regexp.MustCompile(`[^\w.-]+`)
 
-func (p *waterfall) askExport(m *model) tea.Cmd {
+// inTransaction is the waterfall that is on screen, or whose records are.
+func (m *model) inTransaction() *waterfall {
+	page := m.screen()
+	if _, ok := page.(*textPage); ok && len(m.pages) > 1 {
+		page = m.pages[len(m.pages)-2]
+	}
+	p, _ := page.(*waterfall)
+	return p
+}
+
+func exportHint(m *model, _ selection) string {
+	p := m.inTransaction()
+	return when(p != nil && len(p.rowsHeld) > 0, "export")
+}
+
+func (m *model) exportTransaction() tea.Cmd {
+	p := m.inTransaction()
+	if p == nil {
+		return nil
+	}
 	if len(p.rowsHeld) == 0 {
 		return m.complain(noRecords)
 	}

@@ -177,3 +177,44 @@ func TestTheMomentHasTheTripsOfTheTransactionsServices(t *testing.T) {
 		o.sees(`checkout breaker ledger +already OPEN`)
 	})
 }
+
+func TestARootCauseIsShownAboveALongTrace(t *testing.T) {
+	operate(t, duringIncident, func(o *operator) {
+		o.logs().find = func(_ context.Context, query txn.Query, _ func(txn.Record)) (txn.Result, error) {
+			frames := strings.Repeat("\tat Orders.save\n", 80)
+			trace := frames + "Caused by: SQLException: no write\n" + frames + "Caused by: IOException: disk full\n" + frames
+			return txn.Result{ID: query.ID, Files: 1, Records: []txn.Record{{Service: "orders", Level: "ERROR", Message: "not saved", Detail: trace}}}, nil
+		}
+		o.press(":txn order-77", "enter")
+		o.sees(`not saved *\n *Root cause: IOException: disk full *\n *at Orders.save`)
+		o.logs().find = func(_ context.Context, query txn.Query, _ func(txn.Record)) (txn.Result, error) {
+			return txn.Result{ID: query.ID, Files: 1}, nil
+		}
+		o.press(":txn id=order-77", "enter")
+		o.sees(`try the value alone`)
+	})
+}
+
+func TestATransactionIsExportedFromItsRecordsToo(t *testing.T) {
+	for _, opens := range []string{"v", "enter"} {
+		operate(t, duringIncident, func(o *operator) {
+			o.press(":txn order-77", "enter", opens, "x")
+			o.sees(`Export to: txn-order-77.log`)
+		})
+	}
+}
+
+func TestErrorPatternsGiveWayToAFilterAndToEsc(t *testing.T) {
+	operate(t, duringIncident, func(o *operator) {
+		o.logs().digest = badOnes("one", "two")
+		o.logs().digest.Errors = []txn.ErrorGroup{{Pattern: "pool is empty", Count: 2}}
+		o.press("7")
+		o.sees(`pool is empty`, `Newest 2 failed`)
+		o.press("/two", "enter")
+		o.seesNo(`pool is empty|Newest 2 failed`)
+		o.press("esc", "v")
+		o.sees(`Errors · all services`)
+		o.press("esc")
+		o.sees(`Transactions · all services`)
+	})
+}

@@ -3,6 +3,7 @@ package ui
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -195,7 +196,8 @@ func (p *waterfall) explanation() []string {
 	case p.result.Files == 0:
 		return nothingSearched
 	}
-	return []string{"Not found in " + plural(p.result.Files, "file"), "An ID must match whole. " + again}
+	keyed := when(strings.ContainsAny(p.result.ID, "=:"), "If this has a key before it, try the value alone.")
+	return []string{"Not found in " + plural(p.result.Files, "file"), words("An ID must match whole.", keyed, again)}
 }
 
 // mark names the record at which things first went wrong, and no other.

@@ -92,7 +92,7 @@ func (in *instance) front(next http.Handler) http.Handler {
 		} else if a.status >= http.StatusInternalServerError {
 			level, message = slog.LevelError, message+" failed"
 		}
-		in.log.LogAttrs(r.Context(), level, message, slog.Int("status", a.status), slog.Int64("duration_ms", time.Since(began).Milliseconds()),
+		in.log.LogAttrs(r.Context(), level, message, slog.Int("status", a.status), slog.Float64("duration_ms", float64(time.Since(began).Microseconds())/1000),
 			slog.String("client", r.Header.Get(forwardedFor)), slog.String(idKey, w.Header().Get(gate.HeaderTransaction)))
 	})
 }

@@ -27,8 +27,11 @@ type transactionID struct {
 
 var traceparent = regexp.MustCompile(`(?i)^(?:"?traceparent"?\s*[:=]\s*)?"?[0-9a-f]{2}-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}"?$`)
 
+// quoted is a value as it is copied from JSON, YAML or logfmt.
+var quoted = regexp.MustCompile(`^["'`+"`"+`]\s*([^"'`+"`"+`]*?)\s*["'`+"`"+`],?$`)
+
 func parseID(text string) (*transactionID, error) {
-	text = strings.TrimSpace(text)
+	text = quoted.ReplaceAllString(strings.TrimSpace(text), "$1")
 	switch {
 	case text == "":
 		return nil, fmt.Errorf("%w: it is empty; give a trace ID, a request ID or any text", ErrBadID)
