@@ -42,6 +42,8 @@ func (f folder) logs() string  { return filepath.Join(string(f), "logs") }
 func (f folder) agent() string { return filepath.Join(string(f), "agent") }
 func (f folder) token() string { return filepath.Join(f.agent(), "fleet.token") }
 
+func (f folder) logsOf(s *service) string { return filepath.Join(f.logs(), s.name+".log*") }
+
 // moveIn makes the folder this process's home for config, state and cache.
 func (f folder) moveIn() (err error) {
 	for variable, name := range map[string]string{"XDG_CONFIG_HOME": "config", "XDG_STATE_HOME": "state", "XDG_CACHE_HOME": "cache"} {
@@ -78,6 +80,7 @@ func (d *Demo) agentEnvironment() config.Environment {
 		Sources:  []config.Source{{Scrape: "http://" + d.shop.control + "/metrics"}},
 		Levers:   []config.Source{{Configured: balancerName}},
 		Services: map[string]config.Service{},
+		Logs:     []string{d.dir.logsOf(d.shop.batch)},
 		// Someone who has seen a plain restart fail may try a ramp at once.
 		Guards: config.Guards{Cooldown: new(time.Duration(0))},
 	}
@@ -90,7 +93,14 @@ func (d *Demo) agentEnvironment() config.Environment {
 	return env
 }
 
+// consoleConfig leaves the batch job's log to the agent. The rest are read directly, so that they can be tailed.
 func (d *Demo) consoleConfig() []byte {
+	var logs []byte
+	for _, s := range d.shop.services {
+		if s != d.shop.batch {
+			logs = fmt.Appendf(logs, "\n      - %q", d.dir.logsOf(s))
+		}
+	}
 	return fmt.Appendf([]byte(configHeader), `version: 1
 environments:
   %s:
@@ -98,6 +108,6 @@ environments:
       - agent: %s
         ca_file: %q
         token_file: %q
-    logs: [%q]
-`, environment, d.agentURL, filepath.Join(d.dir.agent(), agent.CertificateFile), agent.TokenFile(d.dir.agent(), operator), d.dir.logs())
+    logs:%s
+`, environment, d.agentURL, filepath.Join(d.dir.agent(), agent.CertificateFile), agent.TokenFile(d.dir.agent(), operator), logs)
 }

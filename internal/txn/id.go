@@ -28,7 +28,7 @@ type transactionID struct {
 var traceparent = regexp.MustCompile(`(?i)^(?:"?traceparent"?\s*[:=]\s*)?"?[0-9a-f]{2}-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}"?$`)
 
 // quoted is a value as it is copied from JSON, YAML or logfmt.
-var quoted = regexp.MustCompile(`^["'`+"`"+`]\s*([^"'`+"`"+`]*?)\s*["'`+"`"+`],?$`)
+var quoted = regexp.MustCompile(`^["'\x60]\s*([^"'\x60]*?)\s*["'\x60],?$`)
 
 func parseID(text string) (*transactionID, error) {
 	text = quoted.ReplaceAllString(strings.TrimSpace(text), "$1")
