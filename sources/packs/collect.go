@@ -186,7 +186,7 @@ func (p *Plan) Record(into *reading.Reading, parts []reading.Part) {
 	} else {
 		into.Parts = append(into.Parts, parts...)
 	}
-	if len(parts) > 0 && p.Rule.Pack != "" && !slices.Contains(into.Packs, p.Rule.Pack) {
-		into.Packs = append(into.Packs, p.Rule.Pack)
+	if len(parts) > 0 {
+		into.Packs = plain.Once(into.Packs, p.Rule.Pack)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/prometheus/model/labels"
 	"github.com/prometheus/prometheus/promql/parser"
 
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/sources/reading"
 )
 
@@ -153,12 +154,4 @@ func replaceRates(expr parser.Expr, with func(rate *parser.Call) parser.Expr) pa
 }
 
 // union lists the names in lists once each, without empty ones.
-func union(lists ...[]string) []string {
-	var all []string
-	for _, name := range slices.Concat(lists...) {
-		if name != "" && !slices.Contains(all, name) {
-			all = append(all, name)
-		}
-	}
-	return all
-}
+func union(lists ...[]string) []string { return plain.Once(nil, slices.Concat(lists...)...) }
