@@ -3,7 +3,6 @@ package txn
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -98,8 +97,8 @@ func clip(text string, most int) string {
 // trim drops what is past the limit, and returns the rest in order.
 func (f *findings) trim() []rank {
 	ranks := make([]rank, 0, len(f.records))
-	for at := range maps.Keys(f.records) {
-		ranks = append(ranks, rank{f.records[at].Time, at})
+	for at, record := range f.records {
+		ranks = append(ranks, rank{record.Time, at})
 	}
 	slices.SortFunc(ranks, rank.compare)
 	if len(ranks) <= maxRecords {

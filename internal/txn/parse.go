@@ -41,7 +41,10 @@ func parseEntry(e entry, q quarry, file *logFile) []parsed {
 	wrapper := e.lines[0]
 	for i := range records {
 		r := &records[i]
-		r.Service, r.Level = cmp.Or(r.Service, wrapper.service, file.service()), cmp.Or(r.Level, wrapper.level)
+		r.Service, r.Level = cmp.Or(r.Service, wrapper.service), cmp.Or(r.Level, wrapper.level)
+		if r.Service == "" {
+			r.Service = file.service()
+		}
 		r.takeTraits(body)
 		// A runtime's clock is the same for all its containers, and has a zone.
 		if wrapper.stamp.worth() >= r.stamp.worth() && wrapper.stamp.hasZone || wrapper.stamp.worth() > r.stamp.worth() {

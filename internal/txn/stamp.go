@@ -106,7 +106,7 @@ func (s *stamp) readTail(date, clock time.Time, after string) int {
 	hours, known := zoneHours[name]
 	east := hours * 3600
 	if offset != "" {
-		digits := strings.NewReplacer(" ", "", ":", "").Replace(offset) + "00"
+		digits := strings.ReplaceAll(strings.TrimPrefix(offset, " "), ":", "") + "00"
 		hhmm, _ := strconv.Atoi(digits[:5])
 		east = hhmm/100*3600 + hhmm%100*60
 	}
