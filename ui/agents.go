@@ -96,7 +96,7 @@ func (m *model) showAgents() tea.Cmd {
 			return selection{text: func() string { return plainText(w.describeAgent(agent, mostShown)) }}
 		},
 		panel: func(agent fleet.Source, width, height int) []widget.Line {
-			return append([]widget.Line{widget.Rule(title(agent.Name), nil, width)}, atMost(height-1, widget.Indent(1, w.describeAgent(agent, width-2)))...)
+			return panelOf(title(agent.Name), nil, w.describeAgent(agent, width-2), width, height)
 		},
 	}
 	now := func(agent fleet.Source) string { return cmp.Or(agent.Error, plain.List(w.heldBy(agent))) }

@@ -126,6 +126,11 @@ func (l *listing[K, T]) remark() widget.Line {
 	return dotted(filter, order, place)
 }
 
+// panelOf sets a heading over as much of body as fits in height lines.
+func panelOf(heading, remark widget.Line, body []widget.Line, width, height int) []widget.Line {
+	return append([]widget.Line{widget.Rule(heading, remark, width)}, atMost(height-1, widget.Indent(1, body))...)
+}
+
 // explain lays out a headline and its paragraphs on an otherwise empty screen.
 func explain(texts []string, width int) []widget.Line {
 	lines, role := []widget.Line{nil}, themes.Title

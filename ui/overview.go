@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/spillway-console/spillway/internal/fleet"
@@ -13,14 +14,8 @@ type serviceCol = widget.Column[*fleet.Service]
 func newOverview(w *world) screen {
 	key := func(s *fleet.Service) fleet.Key { return fleet.Key{ServiceKey: s.ServiceKey} }
 	l := &listing[fleet.Key, *fleet.Service]{
-		world: w,
-		rows: func() []*fleet.Service {
-			services := make([]*fleet.Service, len(w.snapshot.Services))
-			for i := range services {
-				services[i] = &w.snapshot.Services[i]
-			}
-			return services
-		},
+		world:   w,
+		rows:    func() []*fleet.Service { return pointers(w.snapshot.Services) },
 		heading: func() widget.Line { return w.headline("") },
 		empty:   func() []string { return w.noRows("") },
 		choose:  func(s *fleet.Service) selection { return w.chooseRow(asRow(s)) },
@@ -77,13 +72,7 @@ func through(c rowColumn, pick func(*fleet.Service) *fleet.Row) serviceCol {
 	}
 	if c.Compare != nil {
 		unknown := &fleet.Row{}
-		orUnknown := func(s *fleet.Service) *fleet.Row {
-			if row := pick(s); row != nil {
-				return row
-			}
-			return unknown
-		}
-		column.Compare = func(a, b *fleet.Service) int { return c.Compare(orUnknown(a), orUnknown(b)) }
+		column.Compare = func(a, b *fleet.Service) int { return c.Compare(cmp.Or(pick(a), unknown), cmp.Or(pick(b), unknown)) }
 	}
 	return column
 }

@@ -220,8 +220,8 @@ func (p *runPage) stepPanel(s runStep, width, height int) []widget.Line {
 			height = forVerdicts
 		}
 	}
-	heading := widget.Rule(title(stepName(s.Step)), muted(when(len(s.Verdicts) > 1, "newest first")), width)
-	return slices.Concat(widget.Fill(append([]widget.Line{heading}, atMost(height-1, widget.Indent(1, describeStep(s.Step, width-2)))...), height), charts)
+	step := panelOf(title(stepName(s.Step)), muted(when(len(s.Verdicts) > 1, "newest first")), describeStep(s.Step, width-2), width, height)
+	return slices.Concat(widget.Fill(step, height), charts)
 }
 
 func describeStep(step wire.Step, width int) []widget.Line {

@@ -136,8 +136,8 @@ func (w *world) chooseEntry(e entry) selection {
 }
 
 func (w *world) entryPanel(e entry, width, height int) []widget.Line {
-	lines := widget.Indent(1, w.describeEntry(e, min(width-2, 120)))
-	return append([]widget.Line{widget.Rule(dotted(title(e.runbook.Name), text(e.runbook.Summary)), nil, width)}, atMost(height-1, lines)...)
+	heading := dotted(title(e.runbook.Name), text(e.runbook.Summary))
+	return panelOf(heading, nil, w.describeEntry(e, min(width-2, 120)), width, height)
 }
 
 func (w *world) describeEntry(e entry, width int) []widget.Line {

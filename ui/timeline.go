@@ -179,7 +179,7 @@ func (w *world) chooseEvent(e event) selection {
 }
 
 func (w *world) eventPanel(e event, width, height int) []widget.Line {
-	return append([]widget.Line{widget.Rule(title(e.subject()), nil, width)}, atMost(height-1, widget.Indent(1, w.describeEvent(e, width-2)))...)
+	return panelOf(title(e.subject()), nil, w.describeEvent(e, width-2), width, height)
 }
 
 func (w *world) describeEvent(e event, width int) []widget.Line {

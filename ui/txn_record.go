@@ -92,5 +92,5 @@ func recordPanel(r *txn.Record, heading widget.Line, width, height int) []widget
 	if source.Width() > width-5 {
 		source = dotted(heading, muted(words(filepath.Base(r.File), r.Host)))
 	}
-	return append([]widget.Line{widget.Rule(source, nil, width)}, atMost(height-1, widget.Indent(1, lines))...)
+	return panelOf(source, nil, lines, width, height)
 }
