@@ -58,6 +58,7 @@ func (x *exchange) Value(key any) any {
 func (g *Gate) Handler(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		x := g.arrive(w, r)
+		defer x.giveUpWriter()
 		if timeout, ok := x.timeout(r); ok {
 			var cancel context.CancelFunc
 			x.Context, cancel = context.WithDeadline(x.Context, x.arrived.Add(timeout))
@@ -145,6 +146,9 @@ func (x *exchange) finish(returned bool) {
 		x.gate.limiter.Done(&x.ticket, x.sample(how), now)
 	}
 	x.gate.metrics.requests[x.class][how].Inc()
+}
+
+func (x *exchange) giveUpWriter() {
 	x.writerLock.Lock()
 	x.finished = true
 	x.writerLock.Unlock()

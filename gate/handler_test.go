@@ -3,6 +3,7 @@ package gate_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -262,6 +263,37 @@ func TestRouteBreaker(t *testing.T) {
 		want(t, "after the delay", refusals(mended, 10, "breaker-open", "/recs/1"), 0)
 		wantMetric(t, g, `breaker_state{direction="inbound",name="/recs",state="closed"} 1`)
 	})
+}
+
+type deadlineCounter struct {
+	http.ResponseWriter
+	set int
+}
+
+func (w *deadlineCounter) SetReadDeadline(time.Time) error {
+	w.set++
+	return nil
+}
+
+// A proxy's transport reads so, and an HTTP/2 writer panics once its handler has returned.
+func TestABodyReadAfterItsHandlerLeavesTheWriterAlone(t *testing.T) {
+	for _, breaker := range []gate.Control{gate.ForceBreakerClosed, gate.ForceBreakerOpen} {
+		var body io.Reader
+		keep := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			body = r.Body
+			_, _ = body.Read(make([]byte, 1))
+		})
+		g := newGate(t, gate.Config{Token: token, Routes: []gate.Route{{Prefix: "/recs", Fallback: keep}}})
+		set(t, g, breaker, "/recs", 0, time.Minute)
+		ctx := context.WithValue(t.Context(), http.ServerContextKey, &http.Server{ReadHeaderTimeout: time.Second})
+		w := &deadlineCounter{ResponseWriter: httptest.NewRecorder()}
+		g.Handler(keep).ServeHTTP(w, httptest.NewRequestWithContext(ctx, http.MethodPost, "/recs", strings.NewReader("order")))
+		want(t, "deadlines during the handler", w.set, 2)
+
+		rest, _ := io.ReadAll(body)
+		want(t, "the rest of the body", string(rest), "rder")
+		want(t, "deadlines after it, with "+string(breaker), w.set, 2)
+	}
 }
 
 func TestOneBrokenPageDoesNotCloseTheService(t *testing.T) {
