@@ -161,7 +161,7 @@ func (c *conductor) step(ctx context.Context, now time.Time) time.Duration {
 	case c.Unwinding != "":
 		c.unwind()
 	case c.At == len(c.Stages):
-		c.release(c.Stages)
+		c.release()
 		c.end(wire.Done, wire.OutcomeDone)
 	case s.State == wire.StepDone:
 		c.At++

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spillway-console/spillway/internal/cidr"
+	"github.com/spillway-console/spillway/internal/config"
 	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/runbooks"
@@ -209,6 +210,8 @@ func approval(d *draft) *refusal {
 	return nil
 }
 
-func (d *draft) needsApproval() bool {
-	return slices.ContainsFunc(d.uses, func(name string) bool { return slices.Contains(d.env.Approval.Runbooks, name) })
+func (d *draft) needsApproval() bool { return needsApproval(d.env, d.uses) }
+
+func needsApproval(env config.Environment, uses []string) bool {
+	return slices.ContainsFunc(uses, func(name string) bool { return slices.Contains(env.Approval.Runbooks, name) })
 }

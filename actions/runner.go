@@ -3,6 +3,7 @@ package actions
 import (
 	"context"
 	"log"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -94,11 +95,7 @@ func (r *Runner) Wait() {
 func (r *Runner) kept() []*keeper {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	keepers := make([]*keeper, 0, len(r.keepers))
-	for _, k := range r.keepers {
-		keepers = append(keepers, k)
-	}
-	return keepers
+	return slices.Collect(maps.Values(r.keepers))
 }
 
 // keep returns the keeper of o's ID, locked: a new one for o, unless there is one.

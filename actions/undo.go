@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spillway-console/spillway/internal/config"
@@ -66,7 +65,7 @@ func (r *Runner) Extend(ctx context.Context, caller Caller, id string, by time.D
 		if k.Phase == undoing || k.all(func(c *change) bool { return c.Status == displaced }) {
 			return wire.Run{}, fmt.Errorf("override %s is no longer in force, so there is nothing to extend; run %s again", id, k.Runbook)
 		}
-		if slices.ContainsFunc(k.Uses, func(name string) bool { return slices.Contains(k.Env.Approval.Runbooks, name) }) && caller.Name == k.Owner {
+		if needsApproval(k.Env, k.Uses) && caller.Name == k.Owner {
 			why := &refusal{guard: "approval", message: "it was approved for only so long; have a colleague extend it"}
 			return r.refuse(runOf(entry), entry, why), nil
 		}

@@ -33,7 +33,7 @@ func (c *conductor) unwind() {
 		}
 	}
 	c.Doing = ""
-	c.release(c.Stages)
+	c.release()
 	switch {
 	case len(c.current().Rollout.keptOut()) > 0:
 		c.State = wire.Stopped
@@ -85,8 +85,8 @@ func (k *keeper) liftNow(steps []float64) {
 func (c *conductor) overrideID(stage int) string { return fmt.Sprintf("%s-%d", c.ID, stage+1) }
 
 // release leaves the stages' overrides to last their lifetime, like any other.
-func (c *conductor) release(stages []*stage) {
-	for _, s := range stages {
+func (c *conductor) release() {
+	for _, s := range c.Stages {
 		if k := c.runner.find(s.Override); k != nil {
 			if k.Pinned && k.Phase == holding {
 				k.Pinned, k.Started, k.Expires = false, time.Now(), expiry(time.Now(), c.Lifetime)
