@@ -52,7 +52,7 @@ func agentNames(agents []string) []string {
 }
 
 func onAgents(o wire.Override) string {
-	return when(len(o.Agents) > 0, "on "+plural(len(o.Agents), "agent"))
+	return when(len(o.Agents) > 0, "on "+plain.Count(len(o.Agents), "agent"))
 }
 
 // describeHolders names the agents that lack an override before those that hold it, which may be hundreds.
@@ -73,7 +73,7 @@ func (w *world) describeHolders(s *sheet, o wire.Override) {
 	}
 	s.add("Unknown on", themes.Degraded, strings.Join(missing, ", "))
 	s.add("Not on", themes.Text, strings.Join(without, ", "))
-	s.add("Held by", themes.Text, fmt.Sprintf("%d of %s: %s", len(holders), plural(len(holders)+len(without)+len(missing), "agent"), strings.Join(holders, ", ")))
+	s.add("Held by", themes.Text, fmt.Sprintf("%d of %s: %s", len(holders), plain.Count(len(holders)+len(without)+len(missing), "agent"), strings.Join(holders, ", ")))
 }
 
 func (w *world) heldBy(agent fleet.Source) (names []string) {

@@ -7,6 +7,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/themes"
 	"github.com/spillway-console/spillway/ui/widget"
 )
@@ -168,7 +169,7 @@ func (p *detailPage) instances() []widget.Line {
 	}
 	lines := widget.Grid(columns, rows, p.width)
 	if len(all) > len(rows) {
-		lines = append(lines, muted(" and "+plural(len(all)-len(rows), "more instance")+", none worse"))
+		lines = append(lines, muted(" and "+plain.Count(len(all)-len(rows), "more instance")+", none worse"))
 	}
 	return append(lines, nil)
 }

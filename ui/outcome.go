@@ -139,5 +139,5 @@ func (step *sharedStep) describe(s *sheet) {
 	s.add("  on", themes.Muted, when(len(step.levers) == 1, step.Lever))
 	s.add("  error", themes.Critical, step.Error)
 	s.addCommands(step.Commands)
-	s.add("  on", themes.Muted, when(len(step.levers) > 1, plural(len(step.levers), "lever")+": "+strings.Join(step.levers, ", ")))
+	s.add("  on", themes.Muted, when(len(step.levers) > 1, plain.Count(len(step.levers), "lever")+": "+strings.Join(step.levers, ", ")))
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/themes"
 	"github.com/spillway-console/spillway/ui/widget"
 )
@@ -110,7 +111,7 @@ func (w *world) servicePanel(s *fleet.Service, width, height int) []widget.Line 
 	all := members(s)
 	rows := widget.Grid(w.memberColumns(s.ServiceKey), all[:min(len(all), room)], width)[1:]
 	if len(all) > room {
-		rows[room-1] = muted(" and " + plural(len(all)-room+1, "more row") + "; enter lists them")
+		rows[room-1] = muted(" and " + plain.Count(len(all)-room+1, "more row") + "; enter lists them")
 	}
 	if len(rows) > 0 && height-len(rows) > shortestChart+1 {
 		rows = append(rows, nil)

@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/themes"
 	"github.com/spillway-console/spillway/ui/widget"
@@ -129,7 +130,7 @@ func (p *runPage) headline() widget.Line {
 	default:
 		done, total := tallyOf(*run)
 		noun := cmp.Or(when(serversOf(*run) != nil, "server"), "step")
-		return dotted(name, widget.Text(runState(*run)), text(fmt.Sprintf("%d/%s done", done, plural(total, noun))))
+		return dotted(name, widget.Text(runState(*run)), text(fmt.Sprintf("%d/%s done", done, plain.Count(total, noun))))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/runbooks"
 	"github.com/spillway-console/spillway/themes"
@@ -90,7 +91,7 @@ func (w *world) effect(r remedy, s *fleet.Service) string {
 		}
 		return r.runbook.Summary
 	}
-	servers := func(n float64) string { return plural(int(n), "server") }
+	servers := func(n float64) string { return plain.Count(int(n), "server") }
 	if offer, _ := w.offer(r); offer.Together && len(offer.Services) > 1 && r.runbook.Name != "block-traffic" {
 		return r.runbook.Summary + ", on " + actsOn(offer)
 	}

@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/wire"
 	"github.com/spillway-console/spillway/runbooks"
 	"github.com/spillway-console/spillway/themes"
@@ -49,10 +50,10 @@ func newRunbooks(w *world) screen {
 
 func (w *world) runbooksHeading() widget.Line {
 	n := len(w.active.Overrides)
-	listed := widget.Text(themes.Action, when(n > 0, plural(n, "override")))
+	listed := widget.Text(themes.Action, when(n > 0, plain.Count(n, "override")))
 	steps := muted(fmt.Sprintf("1-%d stop a cascade", runbooks.CascadeSteps))
 	if w.patient.Service == "" {
-		return dotted(title(plural(len(w.runbooks), "runbook")), steps, listed)
+		return dotted(title(plain.Count(len(w.runbooks), "runbook")), steps, listed)
 	}
 	state := widget.Text(themes.Unknown, noData)
 	if row := w.row(fleet.Key{ServiceKey: w.patient}); row != nil {

@@ -115,7 +115,7 @@ func (w *world) describeSources(width int) []widget.Line {
 		s.gap()
 	}
 	if wellAgents != nil {
-		s.addAs(themes.OK, "ok", plural(len(wellAgents), "agent")+" (:agents lists them): "+strings.Join(wellAgents, ", "))
+		s.addAs(themes.OK, "ok", plain.Count(len(wellAgents), "agent")+" (:agents lists them): "+strings.Join(wellAgents, ", "))
 		s.gap()
 	}
 	s.addList("logs", themes.Text, w.logs)

@@ -81,7 +81,7 @@ func (w *world) headline(kind fleet.Kind) widget.Line {
 	if troubles == nil {
 		troubles = append(troubles, widget.Text(themes.OK, "all ok"))
 	}
-	return dotted(title(plural(total, kinds[kind].noun)), dotted(troubles...))
+	return dotted(title(plain.Count(total, kinds[kind].noun)), dotted(troubles...))
 }
 
 // verdict is a row's name, state and cause, as a heading.

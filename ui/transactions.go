@@ -193,5 +193,5 @@ func (t *transactions) explanation(what string) []string {
 	if t.scope.service != "" {
 		wider += " The logs may know " + t.scope.service + " by another name: esc lists every service."
 	}
-	return []string{"No " + what + " in " + plural(t.digest.Files, "file"), wider, byID}
+	return []string{"No " + what + " in " + plain.Count(t.digest.Files, "file"), wider, byID}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spillway-console/spillway/internal/fleet"
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/txn"
 	"github.com/spillway-console/spillway/themes"
 	"github.com/spillway-console/spillway/ui/widget"
@@ -43,7 +44,7 @@ func (p *waterfall) bars(width, height int) []widget.Line {
 	spans := slices.DeleteFunc(slices.Clone(p.fall.Spans), func(s txn.Span) bool { return s.Start.IsZero() || !p.lasts() })
 	var more []widget.Line
 	if len(spans) > height {
-		more = append(more, muted(" and "+plural(len(spans)-height+1, "more service")))
+		more = append(more, muted(" and "+plain.Count(len(spans)-height+1, "more service")))
 		spans[height-2] = spans[max(slices.IndexFunc(spans, p.wentWrongFirst), height-2)]
 		spans = spans[:height-1]
 	}

@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/txn"
 	"github.com/spillway-console/spillway/themes"
 	"github.com/spillway-console/spillway/ui/widget"
@@ -109,7 +110,7 @@ func (t *transactions) topErrors(width int) []widget.Line {
 	shown := min(len(groups), max(t.height/6, 1))
 	var more widget.Line
 	if shown < len(groups) {
-		more = hints(width, hint{"v", "lists all " + plural(len(groups), "pattern")})
+		more = hints(width, hint{"v", "lists all " + plain.Count(len(groups), "pattern")})
 	}
 	return append(widget.Grid(t.world.errorColumns(), pointers(groups[:shown]), width), widget.Rule(t.kindsListed(), more, width))
 }

@@ -9,6 +9,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/txn"
 	"github.com/spillway-console/spillway/themes"
 	"github.com/spillway-console/spillway/ui/widget"
@@ -81,7 +82,7 @@ func (m *model) exportTransaction() tea.Cmd {
 			if err != nil {
 				return m.complain(err.Error())
 			}
-			return m.say("Saved " + plural(len(result.Records), "record") + ", masked, to " + saved)
+			return m.say("Saved " + plain.Count(len(result.Records), "record") + ", masked, to " + saved)
 		})
 	}})
 }

@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/txn"
 	"github.com/spillway-console/spillway/themes"
 	"github.com/spillway-console/spillway/ui/widget"
@@ -173,8 +174,8 @@ func (p *waterfall) summary() widget.Line {
 		state = widget.Text(themes.Accent, "searching…")
 	}
 	if n := len(p.rowsHeld); n > 0 {
-		size = text(words(plural(n, "record"), when(p.lasts(), "over "+seconds(p.fall.End.Sub(p.fall.Start).Seconds()))))
-		files = muted(when(p.complete && p.height >= roomyHeight, plural(p.result.Files, "file")+" searched"))
+		size = text(words(plain.Count(n, "record"), when(p.lasts(), "over "+seconds(p.fall.End.Sub(p.fall.Start).Seconds()))))
+		files = muted(when(p.complete && p.height >= roomyHeight, plain.Count(p.result.Files, "file")+" searched"))
 	}
 	if start := p.fall.Start.Local(); !start.IsZero() && start.Format(time.DateOnly) != p.world.now.Format(time.DateOnly) {
 		day = muted(start.Format(time.DateOnly))
@@ -197,7 +198,7 @@ func (p *waterfall) explanation() []string {
 		return nothingSearched
 	}
 	keyed := when(strings.ContainsAny(p.result.ID, "=:"), "If this has a key before it, try the value alone.")
-	return []string{"Not found in " + plural(p.result.Files, "file"), words("An ID must match whole.", keyed, again)}
+	return []string{"Not found in " + plain.Count(p.result.Files, "file"), words("An ID must match whole.", keyed, again)}
 }
 
 // mark names the record at which things first went wrong, and no other.

@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -18,13 +17,6 @@ func muted(s string) widget.Line { return widget.Text(themes.Muted, s) }
 func title(s string) widget.Line { return widget.Text(themes.Title, s) }
 
 func dotted(lines ...widget.Line) widget.Line { return widget.Separated(muted(" · "), lines...) }
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
 
 // amount writes a figure in five cells or so. One that is not zero never reads as 0.
 func amount(n float64) string {

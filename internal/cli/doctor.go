@@ -87,13 +87,14 @@ func examine(cmd *cobra.Command, cfg config.Config) (checkup, error) {
 		c.Logs.Sources = append([]string{}, sources...)
 		c.Logs.Files, c.Logs.Problems = logs.Count(ctx)
 	})
-	snapshot, err := readFleet(cmd, cfg)
+	snapshot, err := readFleet(cmd, desk, cfg)
 	others.Wait()
 	if err != nil {
 		return c, usagef("%w", err)
 	}
 	c.Sources = mapped(snapshot.Sources, sourceOf)
-	c.BrokenPacks, c.Unread = mapped(sources.Packs().Problems(), error.Error), unreadOf(snapshot)
+	set := sources.Packs()
+	c.BrokenPacks, c.Unread = mapped(set.Problems(), error.Error), unreadOf(set, snapshot)
 	c.Services = len(snapshot.Services)
 	for kind, rows := range snapshot.Rows {
 		c.Rows[kind] = len(rows)

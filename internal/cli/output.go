@@ -46,3 +46,10 @@ func printTable(w io.Writer, rows [][]string) error {
 	}
 	return out.Flush()
 }
+
+// printFile keeps a file's lines, and makes each harmless.
+func printFile(w io.Writer, text []byte) {
+	for line := range strings.Lines(string(text)) {
+		say(w, "%s", strings.TrimRight(line, "\r\n"))
+	}
+}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -91,9 +90,7 @@ func showPack(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	text, err := pack.Text()
-	for line := range strings.Lines(string(text)) {
-		say(cmd.OutOrStdout(), "%s", strings.TrimRight(line, "\r\n"))
-	}
+	printFile(cmd.OutOrStdout(), text)
 	return err
 }
 
@@ -156,26 +153,16 @@ func tryPacks(cmd *cobra.Command, o *options, set packs.Set) error {
 		return err
 	}
 	for _, env := range cfg.Environments {
-		if slices.ContainsFunc(env.Sources, func(source config.Source) bool { return source.Kind() == config.Agent }) {
+		if len(env.Of(config.Agent)) > 0 {
 			return usagef("an agent reads with its own packs; give --scrape or --prometheus, or run this on the agent's host")
 		}
 	}
 	snapshot, err := sources.ReadWith(cmd.Context(), cfg.Environments, set)
-	switch {
-	case err != nil:
+	if err != nil {
 		return usagef("%w", err)
-	case o.json:
-		err = printJSON(cmd.OutOrStdout(), statusOf(snapshot))
-	default:
-		err = printStatus(cmd.OutOrStdout(), snapshot)
 	}
-	sound := true
-	for _, source := range snapshot.Sources {
-		if source.Error != "" {
-			report(cmd.ErrOrStderr(), errors.New(source.Error))
-			sound = false
-		}
-	}
+	err = o.printSnapshot(cmd, snapshot)
+	sound := reportSources(cmd, snapshot)
 	for _, pack := range set {
 		if anyAnswered(snapshot) && !slices.ContainsFunc(snapshot.Sources, func(s fleet.Source) bool { return slices.Contains(s.Packs, pack.Name) }) {
 			report(cmd.ErrOrStderr(), fmt.Errorf("%s found no rows; check that a source has %s, with the labels that name the rows", pack.Name, oneOfMarkers(pack)))
@@ -202,8 +189,8 @@ type unreadJSON struct {
 	Metrics []string   `json:"metrics"`
 }
 
-func unreadOf(s *fleet.Snapshot) []unreadJSON {
-	set, byKind := sources.Packs(), map[fleet.Kind][]string{}
+func unreadOf(set packs.Set, s *fleet.Snapshot) []unreadJSON {
+	byKind := map[fleet.Kind][]string{}
 	for _, source := range s.Sources {
 		for _, metric := range source.Unread {
 			kind := set.Resembles(metric)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -48,9 +47,7 @@ func showRunbook(cmd *cobra.Command, name string, asJSON bool) error {
 		return printJSON(cmd.OutOrStdout(), book)
 	}
 	text, err := book.Text()
-	for line := range strings.Lines(string(text)) {
-		say(cmd.OutOrStdout(), "%s", strings.TrimRight(line, "\r\n"))
-	}
+	printFile(cmd.OutOrStdout(), text)
 	return err
 }
 

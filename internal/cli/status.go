@@ -28,25 +28,21 @@ func statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		snapshot, err := readFleet(cmd, cfg)
+		desk, err := agent.NewDesk(cfg.Environments)
+		if err != nil {
+			return err
+		}
+		snapshot, err := readFleet(cmd, desk, cfg)
 		switch {
 		case cmd.Context().Err() != nil:
 			return errors.New("interrupted before the sources answered")
 		case err != nil:
 			return usagef("%w", err)
-		case o.json:
-			err = printJSON(cmd.OutOrStdout(), statusOf(snapshot))
-		default:
-			err = printStatus(cmd.OutOrStdout(), snapshot)
 		}
-		if err != nil {
+		if err := o.printSnapshot(cmd, snapshot); err != nil {
 			return err
 		}
-		for _, source := range snapshot.Sources {
-			if source.Error != "" {
-				report(cmd.ErrOrStderr(), errors.New(source.Error))
-			}
-		}
+		reportSources(cmd, snapshot)
 		brokenPacks := sources.Packs().Problems()
 		for _, problem := range brokenPacks {
 			report(cmd.ErrOrStderr(), problem)
@@ -59,12 +55,27 @@ func statusCommand() *cobra.Command {
 	return cmd
 }
 
-// readFleet takes a reading, and meanwhile has any unfinished overrides taken up.
-func readFleet(cmd *cobra.Command, cfg config.Config) (*fleet.Snapshot, error) {
-	desk, err := agent.NewDesk(cfg.Environments)
-	if err != nil {
-		return nil, err
+func (o *options) printSnapshot(cmd *cobra.Command, s *fleet.Snapshot) error {
+	if o.json {
+		return printJSON(cmd.OutOrStdout(), statusOf(s))
 	}
+	return printStatus(cmd.OutOrStdout(), s)
+}
+
+// reportSources prints the sources' errors, and says whether there were none.
+func reportSources(cmd *cobra.Command, s *fleet.Snapshot) (sound bool) {
+	sound = true
+	for _, source := range s.Sources {
+		if source.Error != "" {
+			report(cmd.ErrOrStderr(), errors.New(source.Error))
+			sound = false
+		}
+	}
+	return sound
+}
+
+// readFleet takes a reading, and meanwhile has any unfinished overrides taken up.
+func readFleet(cmd *cobra.Command, desk *agent.Desk, cfg config.Config) (*fleet.Snapshot, error) {
 	var resuming sync.WaitGroup
 	defer resuming.Wait()
 	resuming.Go(func() { report(cmd.ErrOrStderr(), desk.Resume(cmd.Context())) })

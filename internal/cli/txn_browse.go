@@ -38,7 +38,7 @@ func (o *txnOptions) browse(ctx context.Context, logs *txn.Logs) error {
 }
 
 func (o *txnOptions) printDigest(d txn.Digest) error {
-	scope := "in " + txnCount(d.Files, "file")
+	scope := "in " + plain.Count(d.Files, "file")
 	if o.service != "" {
 		scope = "of " + o.service + " " + scope
 	}
@@ -54,15 +54,15 @@ func (o *txnOptions) printDigest(d txn.Digest) error {
 	transactions := [][]string{{"TIME", "KIND", "SERVICE", "HOST", "TOOK", "ID", "MESSAGE"}}
 	for _, t := range d.Transactions[:min(len(d.Transactions), o.limit)] {
 		r := t.Record.Masked("")
-		transactions = append(transactions, []string{txnTime(r.Time, day), string(t.Kind), txnCut(r.Service, 40), txnHost(r), txnTook(t.Duration), t.ID, txnCut(r.Message, 200)})
+		transactions = append(transactions, []string{txnTime(r.Time, day), string(t.Kind), plain.Clip(r.Service, 40), txnHost(r), txnTook(t.Duration), t.ID, plain.Clip(r.Message, 200)})
 	}
 	groups := [][]string{{"ERRORS", "FIRST", "LAST", "SERVICES", "EXAMPLE", "CODE", "PATTERN"}}
 	for _, g := range d.Errors[:min(len(d.Errors), o.limit)] {
-		groups = append(groups, []string{strconv.Itoa(g.Count), txnTime(g.First, day), txnTime(g.Last, day), txnCut(plain.List(g.Services), 40), g.Example.ID(), g.Code, g.Pattern})
+		groups = append(groups, []string{strconv.Itoa(g.Count), txnTime(g.First, day), txnTime(g.Last, day), plain.Clip(plain.List(g.Services), 40), g.Example.ID(), g.Code, g.Pattern})
 	}
 	err := cmp.Or(printSection(o.out, withoutEmptyColumn(withoutEmptyColumn(transactions, 4), 3)), printSection(o.out, withoutEmptyColumn(groups, 5)))
 	if max(len(d.Transactions), len(d.Errors)) > o.limit {
-		say(o.errOut, "note: each list is cut at %s; --limit shows more", txnCount(o.limit, "row"))
+		say(o.errOut, "note: each list is cut at %s; --limit shows more", plain.Count(o.limit, "row"))
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/spillway-console/spillway/internal/agent"
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/txn"
 	"github.com/spillway-console/spillway/internal/wire"
 )
@@ -48,7 +49,7 @@ func (o *txnOptions) save(result txn.Result) error {
 	if err := txn.ExportFile(o.export, result); err != nil {
 		return err
 	}
-	say(o.errOut, "Saved %s to %s, with tokens and passwords masked.", txnCount(len(result.Records), "record"), o.export)
+	say(o.errOut, "Saved %s to %s, with tokens and passwords masked.", plain.Count(len(result.Records), "record"), o.export)
 	return nil
 }
 
@@ -100,5 +101,5 @@ func (o *txnOptions) conclude(result txn.Result) error {
 	case len(result.Problems) > 0:
 		return fmt.Errorf("the search was incomplete; %s is not in the part that could be read", result.ID)
 	}
-	return fmt.Errorf("%s not found in %s; IDs match whole, so check that it is complete", result.ID, txnCount(result.Files, "file"))
+	return fmt.Errorf("%s not found in %s; IDs match whole, so check that it is complete", result.ID, plain.Count(result.Files, "file"))
 }

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/spillway-console/spillway/internal/plain"
 	"github.com/spillway-console/spillway/internal/txn"
 )
 
@@ -31,7 +32,7 @@ func (o *txnOptions) buildIndex(ctx context.Context, logs *txn.Logs) error {
 	case o.json:
 		err = printJSON(o.out, summary)
 	case summary.Files > 0:
-		say(o.out, "Indexed %s in %s; the index takes %s.", txnMiB(summary.LogBytes), txnCount(summary.Files, "file"), txnMiB(summary.IndexBytes))
+		say(o.out, "Indexed %s in %s; the index takes %s.", txnMiB(summary.LogBytes), plain.Count(summary.Files, "file"), txnMiB(summary.IndexBytes))
 	case len(summary.Problems) == 0:
 		say(o.out, "Nothing to index; only local, uncompressed files of 1 MiB or more get an index.")
 	}

@@ -23,7 +23,7 @@ func printRawRecords(w io.Writer, records ...txn.Record) error {
 
 func printTransaction(w io.Writer, result txn.Result, trail []wire.AuditEntry) error {
 	fall := txn.NewWaterfall(result.Records)
-	title := fmt.Sprintf("%s: %s in %s", result.ID, txnCount(len(result.Records), "record"), txnCount(len(fall.Spans), "service"))
+	title := fmt.Sprintf("%s: %s in %s", result.ID, plain.Count(len(result.Records), "record"), plain.Count(len(fall.Spans), "service"))
 	if fall.End.After(fall.Start) {
 		title += " over " + txnElapsed(fall.End.Sub(fall.Start))
 	}
@@ -70,7 +70,7 @@ func spanRows(fall txn.Waterfall) [][]string {
 		}
 		from, to := fall.Bar(span.Start, span.End, width)
 		bar := strings.Repeat(".", from) + strings.Repeat("#", to-from) + strings.Repeat(".", width-to)
-		rows = append(rows, []string{txnCut(span.Service, 40), txnAfter(fall, span.Start), txnTook(span.End.Sub(span.Start)), bar, outcome})
+		rows = append(rows, []string{plain.Clip(span.Service, 40), txnAfter(fall, span.Start), txnTook(span.End.Sub(span.Start)), bar, outcome})
 	}
 	return rows
 }
@@ -83,7 +83,7 @@ func recordRows(result txn.Result, fall txn.Waterfall) [][]string {
 		if i == fall.FirstError && r.Failed() {
 			message += "  <- first error"
 		}
-		rows = append(rows, []string{txnTime(r.Time, fall.Start), txnAfter(fall, r.Time), txnCut(r.Service, 40), txnHost(r), r.Level, txnTook(r.Duration), message})
+		rows = append(rows, []string{txnTime(r.Time, fall.Start), txnAfter(fall, r.Time), plain.Clip(r.Service, 40), txnHost(r), r.Level, txnTook(r.Duration), message})
 		for _, line := range txnDetail(r.Detail) {
 			rows = append(rows, []string{"", "", "", "", "", "", "  " + line})
 		}
@@ -101,7 +101,7 @@ func actionRows(fall txn.Waterfall, trail []wire.AuditEntry) [][]string {
 
 // printFollowed cannot line up what is yet to come.
 func printFollowed(w io.Writer, r txn.Record) {
-	say(w, "%s  %-12s  %-5s  %s", txnTime(r.Time, time.Now()), txnCut(r.Service, 40), r.Level, r.Message)
+	say(w, "%s  %-12s  %-5s  %s", txnTime(r.Time, time.Now()), plain.Clip(r.Service, 40), r.Level, r.Message)
 	for _, line := range txnDetail(r.Detail) {
 		say(w, "    %s", line)
 	}
@@ -111,7 +111,7 @@ func txnHost(r txn.Record) string {
 	if _, address, ok := strings.Cut(r.Host, "://"); ok {
 		return address
 	}
-	return txnCut(r.Host, 40)
+	return plain.Clip(r.Host, 40)
 }
 
 // txnTime gives the date only if it is not that of day.
@@ -160,7 +160,7 @@ func txnDetail(detail string) (shown []string) {
 	}
 	shown = txnElide(shown, mostLines/2)
 	for i := range shown {
-		shown[i] = txnCut(shown[i], 500)
+		shown[i] = plain.Clip(shown[i], 500)
 	}
 	return shown
 }
@@ -173,13 +173,6 @@ func txnElide(lines []string, keep int) []string {
 	return slices.Concat(lines[:keep], []string{fmt.Sprintf("  [%d more lines; --raw shows all]", hidden)}, lines[keep+hidden:])
 }
 
-func txnCut(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "..."
-}
-
 func txnElapsed(d time.Duration) string {
 	if d < time.Second {
 		return fmt.Sprintf("%dms", d.Milliseconds())
@@ -188,11 +181,4 @@ func txnElapsed(d time.Duration) string {
 		return fmt.Sprintf("%.3fs", d.Seconds())
 	}
 	return plain.Duration(d)
-}
-
-func txnCount(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -60,3 +60,11 @@ func Once(lines []string, more ...string) []string {
 	}
 	return lines
 }
+
+// Count writes "1 file" or "3 files".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

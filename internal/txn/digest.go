@@ -86,7 +86,7 @@ func (t *tally) count(r Record) bool {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if len(t.others) < maxGroups {
-			t.others[clip(r.Service, 40)] = true
+			t.others[plain.Clip(r.Service, 40)] = true
 		}
 		return false
 	}

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
+
+	"github.com/spillway-console/spillway/internal/plain"
 )
 
 const (
@@ -81,17 +82,10 @@ func (r *Record) size() int { return len(r.Text) + len(r.Detail) + len(r.Message
 func (r *Record) shorten(most int) (cut bool) {
 	for _, field := range []*string{&r.Text, &r.Detail, &r.Message} {
 		if len(*field) > most {
-			*field, cut = clip(*field, most), true
+			*field, cut = plain.Clip(*field, most), true
 		}
 	}
 	return cut
-}
-
-func clip(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "..."
 }
 
 // trim drops what is past the limit, and returns the rest in order.

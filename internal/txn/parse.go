@@ -53,7 +53,7 @@ func parseEntry(e entry, q quarry, file *logFile) []parsed {
 		r.Time, r.File, r.cut = r.stamp.instant(file.modified, file.dialect.zone), file.path, e.cut
 		r.WholeSeconds = r.stamp.coarse
 		message, more, _ := strings.Cut(strings.TrimSpace(withoutColours(r.Message)), "\n")
-		r.Message, r.Detail = strings.TrimSpace(clip(message, maxMessageBytes)), strings.Trim(more+"\n"+withoutColours(r.Detail), "\r\n")
+		r.Message, r.Detail = strings.TrimSpace(plain.Clip(message, maxMessageBytes)), strings.Trim(more+"\n"+withoutColours(r.Detail), "\r\n")
 		// Copies let go of the window that these were cut from.
 		for _, field := range []*string{&r.Service, &r.Message, &r.Detail, &r.Text, &r.Code} {
 			*field = strings.Clone(*field)
