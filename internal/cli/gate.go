@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spillway-console/spillway/gate"
+	"github.com/spillway-console/spillway/internal/config"
 )
 
 type gateOptions struct {
@@ -120,11 +120,10 @@ func (o *gateOptions) build() (*gate.Gate, *url.URL, error) {
 		o.Routes = append(o.Routes, gate.Route{Prefix: prefix})
 	}
 	if o.tokenFile != "" {
-		text, err := os.ReadFile(o.tokenFile)
-		if err != nil {
+		if o.Token, err = config.ReadSecret(o.tokenFile); err != nil {
 			return nil, nil, fmt.Errorf("--token-file: %w", err)
 		}
-		if o.Token = strings.TrimSpace(strings.TrimPrefix(string(text), "\uFEFF")); o.Token == "" {
+		if o.Token == "" {
 			return nil, nil, fmt.Errorf("--token-file %s is empty; write a long random token to it", o.tokenFile)
 		}
 	}

@@ -116,13 +116,15 @@ func (s Source) Client() (*http.Client, error) {
 	settings := s.HTTP
 	settings.FollowRedirects, settings.EnableHTTP2 = true, true
 	settings.TLSConfig.CAFile = cmp.Or(s.CAFile, settings.TLSConfig.CAFile)
+	options := []promconfig.HTTPClientOption{promconfig.WithUserAgent("spillway")}
 	if s.TokenFile != "" {
-		settings.Authorization = &promconfig.Authorization{Type: "Bearer", CredentialsFile: s.TokenFile}
+		settings.Authorization = &promconfig.Authorization{Type: "Bearer", CredentialsRef: s.TokenFile}
+		options = append(options, promconfig.WithSecretManager(secretFiles{}))
 	}
 	if settings.ProxyURL.URL == nil {
 		settings.ProxyFromEnvironment = true
 	}
-	client, err := promconfig.NewClientFromConfig(settings, "spillway", promconfig.WithUserAgent("spillway"))
+	client, err := promconfig.NewClientFromConfig(settings, "spillway", options...)
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w; check its login and TLS settings", s.Kind(), s.Label(), err)
 	}

@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 
 	"github.com/spillway-console/spillway/internal/config"
@@ -49,11 +48,11 @@ func (c Call) request(ctx context.Context) (string, error) {
 
 func readSecrets(files map[string]string, set func(name, value string)) error {
 	for name, path := range files {
-		value, err := os.ReadFile(path)
+		value, err := config.ReadSecret(path)
 		if err != nil {
 			return fmt.Errorf("%s: %w; check the file", name, err)
 		}
-		set(name, strings.TrimSpace(string(value)))
+		set(name, value)
 	}
 	return nil
 }
